@@ -1,0 +1,67 @@
+"""The rows of one file, with all that the spec says about them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from auditkit.arrays import Bools, Floats, Ints
+from auditkit.data.table import Input, Level, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    table: Table
+    """The model's inputs, in the model's order."""
+    weights: Floats
+    """Ones where the spec names no weights."""
+    outcome: Floats | None = None
+    """1 for the audited class and 0 for the rest, or the quantity to predict. NaN where it is not known."""
+    score: Floats | None = None
+    ids: NDArray[Any] | None = None
+    extras: Table | None = None
+    """Columns that checks ask for and the model may not use, such as protected attributes."""
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: Ints | Bools | slice) -> Self:
+        return replace(
+            self,
+            table=self.table.take(rows),
+            weights=self.weights[rows],
+            outcome=None if self.outcome is None else self.outcome[rows],
+            score=None if self.score is None else self.score[rows],
+            ids=None if self.ids is None else self.ids[rows],
+            extras=None if self.extras is None else self.extras.take(rows),
+        )
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the model and the checks need from the files."""
+
+    inputs: tuple[Input, ...] | None
+    """None where the model names none: then every column that has no other role is an input."""
+    classifier: bool | None = None
+    """Whether the target holds classes. None where the model does not say, and `positive` or the cells decide."""
+    classes: tuple[Level, ...] = ()
+    """The labels that the model knows, if it stores any."""
+    extras: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """Further columns by name, each with the spec field that asks for it."""
+    special: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The audit rows and the reference rows. Their tables share one tuple of columns, so codes mean the same."""
+
+    audit: Sample
+    reference: Sample | None = None
+    positive: str | None = None
+    """The audited class as the data spells it. None where the target is a quantity or there is none."""
+    digests: Mapping[str, str] = field(default_factory=dict)
+    """SHA-256 of each file as it was read, under "data" and "reference"."""
+    notes: tuple[str, ...] = ()
+    """For the report: every row dropped or changed, with its count. Never a cell's value."""

@@ -1,0 +1,137 @@
+"""The one `Model` that every explainer and check talks to."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from auditkit.arrays import Floats, Ints
+from auditkit.data.table import Input, Level, Table
+
+BATCH_CELLS = 2_000_000
+"""Made-up rows go to a model in batches of about this many cells: enough to hide its overhead, and 16 MB."""
+
+
+class ModelError(RuntimeError):
+    """The model raised, or did not return one finite number a row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """What would each row score if these features had these values?"""
+
+    features: tuple[int, ...]
+    values: Floats
+    """The candidates, one a row, with a column for each of `features`."""
+    picks: Ints | None = None
+    """For each row of the table, the positions of the candidates that it tries. None: every row tries them all."""
+
+    @property
+    def width(self) -> int:
+        return len(self.values) if self.picks is None else int(self.picks.shape[1])
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """The model's final outputs for one question and one block of rows, with a column for each try."""
+
+    question: int
+    rows: slice
+    scores: Floats
+
+
+class Trees(Protocol):
+    """A model's trees, read and verified against its own predictions, in terms of the user's raw features."""
+
+    @property
+    def scale(self) -> str:
+        """The scale on which the trees add up: "log-odds", "probability", "units of the target" and the like."""
+
+    def margin(self, table: Table) -> Floats:
+        """Each row's output on `scale`."""
+
+    def what_if(self, table: Table, questions: Sequence[Question]) -> Iterator[Answer]: ...
+
+    def shap(
+        self,
+        table: Table,
+        background: Table | None,
+        weights: Floats | None = None,
+        groups: Sequence[Sequence[int]] | None = None,
+    ) -> tuple[Floats, float]:
+        """Rows by players, and the baseline. Path-dependent without a background. `groups` partition the features."""
+
+    def interactions(self, table: Table) -> Iterator[tuple[slice, Floats]]:
+        """Path-dependent interaction values for a block of rows at a time: rows by features by features."""
+
+
+@dataclass(frozen=True, eq=False)
+class Core:
+    """The fitted estimator that makes the prediction, for code that looks inside it."""
+
+    estimator: Any
+    """An XGBoost or LightGBM `Booster`, or a scikit-learn estimator: the last step, if there is a Pipeline."""
+    matrix: Callable[[Table], Floats]
+    """What the estimator is handed for these rows: dense, after any Pipeline steps, with its own category codes, and
+    NaN for whatever it takes as missing."""
+    column: int | None = None
+    """The audited class's position among the estimator's classes. None for a regression."""
+    rounds: int | None = None
+    """How many boosting rounds are in use, where that is not all of them."""
+    steps: Any = None
+    """The Pipeline's steps before the estimator, if any."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    description: str
+    """Such as "XGBoost, 300 trees"."""
+    inputs: tuple[Input, ...] | None
+    """None for a function that was given no list of features."""
+    native_predict: Callable[[Table], Any]
+    """The outermost object's own final output: the audited class's probability, or the predicted value."""
+    probability: bool | None = None
+    """None where the model does not say what its number is."""
+    classes: tuple[Level, ...] = ()
+    threshold: float | None = None
+    """The cut-off on the final output that the model itself stores, if any."""
+    core: Core | None = None
+    """None where the output does not come from one estimator alone, as with a calibrated model."""
+    trees: Trees | None = None
+    digest: str | None = None
+    """SHA-256 of the model's file as it was read."""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    """For the report: what the file does not settle and how it was taken, such as the rounds in use."""
+    notes: tuple[str, ...] = ()
+    """For the report: version mismatches and fallbacks."""
+
+    def predict(self, table: Table) -> Floats:
+        try:
+            scores = np.asarray(self.native_predict(table), dtype=np.float64)
+        except (Exception, SystemExit) as error:
+            raise ModelError(f"The model raised {type(error).__name__}.") from error
+        if scores.shape not in {(len(table),), (len(table), 1)}:
+            raise ModelError(f"The model must return one number a row, and gave {scores.shape} for {len(table)} rows.")
+        if bad := np.count_nonzero(~np.isfinite(scores)):
+            raise ModelError(f"The model returned no finite number for {bad:,} of {len(table):,} rows.")
+        return scores.reshape(-1)
+
+    def what_if(self, table: Table, questions: Sequence[Question]) -> Iterator[Answer]:
+        """Answers in any order, which between them cover every question and row once."""
+        if self.trees is not None:
+            return self.trees.what_if(table, questions)
+        return by_prediction(self.predict, table, questions)
+
+
+def by_prediction(predict: Callable[[Table], Floats], table: Table, questions: Sequence[Question]) -> Iterator[Answer]:
+    """Answer by building the changed rows and scoring them."""
+    for index, question in enumerate(questions):
+        step = max(1, BATCH_CELLS // (question.width * len(table.columns)))
+        for start in range(0, len(table), step):
+            rows = slice(start, min(start + step, len(table)))
+            changed = np.repeat(table.values[rows, None, :], question.width, axis=1)
+            tried = question.values if question.picks is None else question.values[question.picks[rows]]
+            changed[:, :, question.features] = tried
+            scores = predict(table.holding(changed.reshape(-1, len(table.columns))))
+            yield Answer(index, rows, scores.reshape(-1, question.width))
