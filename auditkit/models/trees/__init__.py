@@ -1,0 +1,58 @@
+"""Exact, fast explanations for tree models. Numba is imported only once such a model is met."""
+
+import warnings
+from dataclasses import replace
+from importlib import import_module
+
+import numpy as np
+
+from auditkit.arrays import Ints
+from auditkit.data.table import Table
+from auditkit.models.model import Core, Model, ModelError, Trees
+from auditkit.models.trees.ensemble import Ensemble, Unreadable
+
+_NOTE = "The model is explained through its predictions alone, and not its trees, because "
+
+
+def with_trees(model: Model, table: Table, *others: Table) -> Model:
+    """The model with its trees, if they can be read and reproduce its predictions, or else with a note of why not."""
+    if model.core is None or model.trees is not None or any(note.startswith(_NOTE) for note in model.notes):
+        return model
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # They would be about made-up rows.
+            trees = _verified(model, model.core, [table, *others])
+    except Unreadable as cause:
+        return replace(model, notes=(*model.notes, f"{_NOTE}{cause}."))
+    return model if trees is None else replace(model, trees=trees)
+
+
+def _read(core: Core) -> Ensemble | None:
+    packages = {kind.__module__.partition(".")[0] for kind in type(core.estimator).__mro__}
+    library = next((name for name in ("xgboost", "lightgbm", "sklearn") if name in packages), None)
+    try:
+        return import_module(f"{__name__}.from_{library}").read(core) if library else None
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise Unreadable("they are stored in a form that auditkit does not know") from error
+
+
+def _verified(model: Model, core: Core, tables: list[Table]) -> Trees | None:
+    if (ensemble := _read(core)) is None:
+        return None
+    from auditkit.models.trees.reading import reading_of
+    from auditkit.models.trees.verify import verify
+
+    source: Ints = np.arange(len(tables[0].columns))
+    if core.steps is not None:
+        from auditkit.models.trees.columns import sources
+
+        source = sources(core.steps, source)
+        try:
+            width = core.matrix(tables[0].take(slice(1))).shape[1]
+        except Exception as error:
+            raise ModelError(f"The model raised {type(error).__name__}.") from error
+        if width != len(source):
+            raise Unreadable("its Pipeline's columns could not be traced to the features")
+    reading = reading_of(ensemble, core, source)
+    verify(model, reading, tables, ensemble.precision)
+    return reading

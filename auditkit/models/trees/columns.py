@@ -1,0 +1,62 @@
+"""Which raw feature each of a Pipeline's output columns comes from.
+
+Only steps that are known to work column by column are followed. Trying a step on some rows could miss a rare way in
+which it mixes them.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn import compose, feature_selection, impute, pipeline, preprocessing
+
+from auditkit.arrays import Ints
+from auditkit.models.trees.ensemble import Unreadable
+
+_ONE_FOR_ONE = (
+    preprocessing.Binarizer,
+    preprocessing.MaxAbsScaler,
+    preprocessing.MinMaxScaler,
+    preprocessing.OrdinalEncoder,
+    preprocessing.PowerTransformer,
+    preprocessing.QuantileTransformer,
+    preprocessing.RobustScaler,
+    preprocessing.StandardScaler,
+)
+
+
+def sources(step: Any, given: Ints) -> Ints:
+    """The raw feature behind each column that leaves a step, from the one behind each column that enters it."""
+    kind = type(step)  # A subclass could do anything.
+    if step is None or step == "passthrough" or kind in _ONE_FOR_ONE:
+        return given
+    if step == "drop" or not len(given):
+        return given[:0]
+    if kind is pipeline.Pipeline or kind in (list, tuple):
+        for part in step.steps if kind is pipeline.Pipeline else step:
+            given = sources(part[1] if isinstance(part, tuple) else part, given)
+        return given
+    if kind is pipeline.FeatureUnion:
+        return np.concatenate([sources(part, given) for _, part in step.transformer_list])
+    if kind is compose.ColumnTransformer:
+        taken = step._transformer_to_input_indices
+        return np.concatenate([sources(part, given[taken[name]]) for name, part, _ in step.transformers_])
+    if kind is preprocessing.FunctionTransformer and (step.func is None or _elementwise(step.func)):
+        return given
+    if kind is preprocessing.OneHotEncoder:
+        return np.repeat(given, step._n_features_outs)
+    if kind is preprocessing.KBinsDiscretizer:
+        return given if step.encode == "ordinal" else np.repeat(given, step.n_bins_)
+    if kind in (preprocessing.TargetEncoder, preprocessing.SplineTransformer):
+        return np.repeat(given, len(step.get_feature_names_out()) // len(given))
+    if kind is impute.MissingIndicator:
+        return given[np.asarray(step.features_)]
+    if kind is impute.SimpleImputer:
+        kept = np.array([step.keep_empty_features or fill == fill for fill in step.statistics_])
+        return np.concatenate([given[kept], sources(step.indicator_ or "drop", given)])
+    if isinstance(step, feature_selection.SelectorMixin):
+        return given[np.flatnonzero(step.get_support())]
+    raise Unreadable(f"its {kind.__name__} step is not known to work on one feature at a time")
+
+
+def _elementwise(function: Any) -> bool:
+    return isinstance(function, np.ufunc) and function.signature is None

@@ -1,0 +1,108 @@
+"""The one form into which every library's trees are read."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from auditkit.arrays import Bools, Floats, Ints
+
+
+class Unreadable(Exception):
+    """Why the trees cannot be used, as the end of a sentence for the report."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """From the sums of trees to the final output."""
+
+    scale: str
+    apply: Callable[[list[Floats]], Floats]
+    """Takes the audited class's margin, and then any other classes'."""
+
+
+def _logistic(margins: list[Floats]) -> Floats:
+    odds = np.negative(margins[0])
+    with np.errstate(over="ignore"):
+        np.exp(odds, out=odds)
+    odds += 1
+    return np.reciprocal(odds, out=odds)
+
+
+def _softmax(margins: list[Floats]) -> Floats:
+    with np.errstate(over="ignore"):
+        return 1 / sum((np.exp(other - margins[0]) for other in margins[1:]), np.ones_like(margins[0]))
+
+
+UNITS = Link("units of the target", lambda margins: margins[0])
+SCORE = Link("raw score", UNITS.apply)
+PROBABILITY = Link("probability", lambda margins: np.clip(margins[0], 0, 1))
+LOGISTIC = Link("log-odds", _logistic)
+LOG = Link("log of the prediction", lambda margins: np.exp(margins[0]))
+SOFTMAX = Link("raw score of the class", _softmax)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """Arrays have an entry for each node, tree after tree. A margin is (base + leaf values) / divisor."""
+
+    sizes: Ints
+    """The number of nodes in each tree. Its first is its root."""
+    left: Ints
+    """Positions within the tree; negative at a leaf."""
+    right: Ints
+    column: Ints
+    threshold: Floats
+    """Values up to and including this go left."""
+    missing_left: Bools
+    value: Floats
+    cover: Floats
+    """The training weight that passed through the node."""
+    as_seen: Callable[[Floats, int], Floats]
+    """A column's values as the library compares them: rounded to its precision, and NaN where it sees none."""
+    link: Link
+    base: Floats
+    """For each output: one, or one for each class."""
+    categories: Mapping[int, Ints] = field(default_factory=dict)
+    """For each categorical split, the codes that it lists."""
+    listed_left: bool = True
+    """Which way those codes go. All others go the other way."""
+    output: Ints | None = None
+    """The output to which each tree adds, if there are several."""
+    divisor: float = 1.0
+    precision: float = float(np.finfo(np.float64).eps)
+    """Of the library's own sums."""
+
+
+def in_single_precision(values: Floats, column: int) -> Floats:
+    with np.errstate(over="ignore"):
+        return values.astype(np.float32).astype(np.float64)
+
+
+def set_bits(words: Ints) -> Ints:
+    """The members of a bit set that is held in 32-bit words."""
+    return np.flatnonzero(np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little"))
+
+
+def linked(ensemble: Ensemble, columns: int) -> tuple[Ints, Ints, Ints]:
+    """Left children, right children and roots, as positions among all nodes, once they are known to form trees."""
+    e, count = ensemble, int(ensemble.sizes.sum())
+    arrays = (e.left, e.right, e.column, e.threshold, e.missing_left, e.value, e.cover)
+    if not count or e.sizes.min() < 1 or any(len(array) != count for array in arrays):
+        raise Unreadable("its lists of nodes are empty or differ in length")
+    roots = np.cumsum(e.sizes, dtype=np.int64) - e.sizes
+    split = np.flatnonzero(e.left >= 0)
+    start, size = np.repeat(roots, e.sizes)[split], np.repeat(e.sizes, e.sizes)[split]
+    children = np.stack([e.left[split], e.right[split]]).astype(np.int64)
+    # With no way back to a root and at most one way into any node, no walk can loop.
+    if ((children < 1) | (children >= size)).any() or np.bincount((children + start).ravel()).max(initial=0) > 1:
+        raise Unreadable("its nodes do not form trees")
+    if ((e.column[split] < 0) | (e.column[split] >= columns)).any():
+        raise Unreadable("a split names an input that the model does not have")
+    if not (np.isfinite(e.value[e.left < 0]).all() and np.isfinite(e.base).all() and np.isfinite(e.cover).all()):
+        raise Unreadable("it holds a value that is not a finite number")
+    if e.cover.min() < 0:
+        raise Unreadable("it records a negative training weight")
+    links = np.full((2, count), -1, dtype=np.int64)
+    links[:, split] = children + start
+    return links[0], links[1], roots

@@ -1,0 +1,91 @@
+"""Our reading of the trees against the model's own predictions, where readers are known to go wrong."""
+
+from contextlib import suppress
+
+import numpy as np
+
+from auditkit.arrays import Floats
+from auditkit.data.table import Table
+from auditkit.models.model import Model, ModelError
+from auditkit.models.trees.ensemble import Unreadable
+from auditkit.models.trees.reading import Reading
+
+REAL_ROWS = 256
+THRESHOLDS = 64
+"""How many of a column's thresholds are tried. The rule is the same at all of them."""
+
+
+def verify(model: Model, reading: Reading, tables: list[Table], precision: float) -> None:
+    rng = np.random.default_rng(0)
+    chosen = [table.values[rng.choice(len(table), min(len(table), REAL_ROWS), replace=False)] for table in tables]
+    real = tables[0].holding(np.concatenate(chosen))
+    edges = _edge_values(reading, real, through_steps=model.core is not None and model.core.steps is not None)
+    missing = {j: np.array([np.nan]) for j in edges}
+
+    def made_up(values: dict[int, Floats], rows: int) -> Floats:
+        """Real rows, with each of these values put into at least one."""
+        rows = max(rows, 2 * max(map(len, values.values())))
+        changed = real.values[rng.integers(len(real), size=rows)]
+        for j, tried in values.items():
+            at = rng.permutation(rows)[: max(len(tried), rows // 3)]
+            changed[at, j] = np.resize(rng.permutation(tried), len(at))
+        return changed
+
+    def compare(*parts: Floats) -> None:
+        _compare(model, reading, real.holding(np.concatenate(parts)), precision)
+
+    with suppress(ModelError):
+        compare(real.values, made_up(edges, 256), made_up(missing, 64))
+        return
+    # The model refuses some made-up rows, as many do a missing value. Try all that it accepts.
+    compare(real.values)
+    for values in (edges, missing):
+        try:
+            compare(made_up(values, 256))
+        except ModelError:
+            for j in np.unique(reading.source).tolist():
+                with suppress(ModelError):
+                    compare(made_up({j: values[j]}, 32))
+
+
+def _edge_values(reading: Reading, real: Table, through_steps: bool) -> dict[int, Floats]:
+    """For each feature: every category, or else zero, its codes, and the numbers at and either side of thresholds."""
+    values = {
+        j: [np.arange(len(c.levels)) if c.levels else np.array([0.0, *c.special])] for j, c in enumerate(real.columns)
+    }
+    matrix = reading.matrix(real) if through_steps else real.values
+    for cuts, j in zip(reading.cuts, reading.source.tolist(), strict=True):
+        if real.columns[j].is_category:
+            continue
+        points = cuts.points[np.abs(cuts.points) < 1e38]
+        if not cuts.coded:
+            points = points[:: len(points) // THRESHOLDS + 1]
+        if through_steps:
+            # Back through the steps by interpolation, which is exact but for rounding where they only rescale.
+            known = np.isfinite(real.values[:, j]) & np.isfinite(matrix[:, cuts.column])
+            seen, first = np.unique(matrix[known, cuts.column], return_index=True)
+            points = np.interp(points, seen, real.values[known, j][first]) if len(seen) else seen
+        if cuts.coded:
+            values[j] += [points, points[-1:] + 1]
+        else:
+            above = np.nextafter(points.astype(np.float32), np.float32(np.inf))
+            values[j] += [points, np.nextafter(points, np.inf), above, np.nextafter(above.astype(np.float64), -np.inf)]
+    return {j: np.concatenate(parts, dtype=np.float64) for j, parts in values.items()}
+
+
+def _compare(model: Model, reading: Reading, table: Table, precision: float) -> None:
+    theirs = model.predict(table)
+    margins = reading.margins(table)
+    ours = reading.link.apply(margins)
+    # Allow for the rounding of the library's sums and of ours, and see what that does to the final output.
+    forest = reading.forests[0]
+    size = max(
+        np.abs(margins).max(), np.abs(reading.bases).max(), np.abs(forest.nodes["value"]).max() / reading.divisor
+    )
+    slack = size * max(precision * (8 + 2 * len(forest.roots) ** 0.5), 1e-10)
+    allowed = np.abs(reading.link.apply([margins[0] + slack, *margins[1:]]) - ours)
+    allowed += 8 * precision * np.maximum(np.abs(ours), bool(model.probability))
+    if wrong := np.count_nonzero(~(np.abs(ours - theirs) <= allowed)):
+        raise Unreadable(
+            f"auditkit's reading of them differs from its predictions on {wrong:,} of {len(table):,} trials"
+        )

@@ -1,0 +1,1 @@
+"""Numba kernels for tree ensembles: arrays in, arrays out."""

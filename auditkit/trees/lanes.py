@@ -1,0 +1,138 @@
+"""Explicit vectors for Numba.
+
+A kernel holds 64 rows in the lanes of one vector, and a set of those rows in the bits of one int64, a *mask*. LLVM maps
+both to whatever registers the processor has. Its own vectoriser would not find these loops, and is slow to try.
+Offsets count elements from the start of a C-contiguous array, and are not checked.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 64
+OCTET = 8
+"""The length of the short vectors, which hold players or quadrature points instead of rows."""
+
+_INDEX = ir.IntType(32)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, element: Any, length: int) -> None:
+        self.element, self.length = element, length
+        super().__init__(f"Vector({element}, {length})")
+
+
+@register_model(Vector)
+class _Model(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.element).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.length))
+
+
+def _shuffle(builder: Any, vector: Any, positions: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INDEX, len(positions)), positions))
+
+
+def _spread(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
+    """A number in every lane. A vector stays as it is."""
+    if isinstance(kind, Vector):
+        return value
+    number = context.cast(builder, value, kind, vector.element)
+    single = builder.insert_element(ir.Constant(ir.VectorType(number.type, 1), None), number, _INDEX(0))
+    return _shuffle(builder, single, [0] * vector.length)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, vector: Vector) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), context.get_value_type(vector).as_pointer())
+
+
+def _loader(length: int) -> Any:
+    def load(_: Any, array: Any, offset: Any) -> Any:
+        vector = Vector(array.dtype, length)
+
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.load(_address(context, builder, signature, arguments, vector), align=1)
+
+        return vector(array, types.int64), emit
+
+    return intrinsic(load)
+
+
+def _store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments, vector), align=1)
+
+    return types.void(array, types.int64, vector), emit
+
+
+def _where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """Lane by lane, `chosen` where the mask's bit is set. Two plain numbers give a vector of floats."""
+    vector = next((kind for kind in (chosen, otherwise) if isinstance(kind, Vector)), Vector(types.float64, LANES))
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sides = (_spread(context, builder, arguments[i], signature.args[i], vector) for i in (1, 2))
+        return builder.select(builder.bitcast(arguments[0], ir.VectorType(ir.IntType(1), LANES)), *sides)
+
+    return vector(types.int64, chosen, otherwise), emit
+
+
+def _under(_: Any, vector: Any, limit: Any) -> Any:
+    """The mask of the lanes that hold a whole number from zero to just under the limit."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.icmp_unsigned("<", arguments[0], _spread(context, builder, arguments[1], limit, vector))
+        return builder.bitcast(flags, ir.IntType(LANES))
+
+    return types.int64(vector, limit), emit
+
+
+def _total(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = arguments[0]
+        while half := sums.type.count // 2:
+            sums = builder.fadd(*(_shuffle(builder, sums, list(range(at, at + half))) for at in (0, half)))
+        return builder.extract_element(sums, _INDEX(0))
+
+    return types.float64(vector), emit
+
+
+def _bit_counter(name: str, *flags: Any) -> Any:
+    def count(_: Any, mask: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return getattr(builder, name)(arguments[0], *flags)
+
+        return types.int64(types.int64), emit
+
+    return intrinsic(count)
+
+
+def _define(operation: Any, for_floats: str, for_integers: str) -> None:
+    """`vector <operation> vector` and `vector <operation> number`."""
+
+    def typer(_: Any) -> Any:
+        return lambda left, right: left if isinstance(left, Vector) else None
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector, other = signature.args
+        instruction = getattr(builder, for_floats if vector.element == types.float64 else for_integers)
+        return instruction(arguments[0], _spread(context, builder, arguments[1], other, vector))
+
+    type_callable(operation)(typer)
+    lower_builtin(operation, Vector, types.Any)(emit)
+
+
+_define(operator.add, "fadd", "add")
+_define(operator.sub, "fsub", "sub")
+_define(operator.mul, "fmul", "mul")
+_define(operator.and_, "", "and_")
+_define(operator.or_, "", "or_")
+_define(operator.lshift, "", "shl")
+
+load, load_octet = _loader(LANES), _loader(OCTET)
+store, where, under, total = map(intrinsic, (_store, _where, _under, _total))
+count_bits, lowest_bit = _bit_counter("ctpop"), _bit_counter("cttz", cgutils.false_bit)
