@@ -1,6 +1,7 @@
 """Labels to category codes, under the model's own levels where it has any."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -53,9 +54,9 @@ def meaning(label: Level) -> Hashable:
     """What two spellings of one label have in common."""
     value = parse_label(label)
     if isinstance(value, str):
-        return " ".join(value.casefold().split())
+        return " ".join(unicodedata.normalize("NFC", value).casefold().split())
     # A model that was fitted on float32 holds 0.1 as 0.10000000149.
-    return float(np.float32(value)) if isinstance(value, float) and value % 1 else value
+    return float(np.float32(value)) if isinstance(value, float) and not value.is_integer() else value
 
 
 def spell(label: Level) -> str:

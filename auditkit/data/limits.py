@@ -9,6 +9,8 @@ EXPANSION = 200
 """How many times its own size a gzip file or a workbook may unpack to. Real tables reach about 30."""
 SMALL_BYTES = 256 * 2**20
 """What any file may unpack to, however well it is compressed."""
+SHEET_CELLS = 20_000_000
+"""The rectangle that a sheet may span when it is nearly all empty."""
 HEADER_ROWS = 100
 """How far down the column names are looked for."""
 

@@ -1,14 +1,25 @@
 """Find columns by name."""
 
+import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from auditkit.errors import InputError, Problem, suggest
 
 
 def fold(name: str) -> str:
     """A name without its case and padding. LightGBM stores spaces as underscores, so those count as one."""
-    return "_".join(name.casefold().split())
+    return "_".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def find_header(rows: Sequence[Sequence[str]], expected: Iterable[str]) -> tuple[int, int]:
+    """The first row that holds the most of the expected names, and how many. A title is too short to be the header."""
+    names = set(map(fold, expected))
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    widest = max(filled, default=0)
+    scores = [(len(names.intersection(map(fold, row))), 2 * n > widest) for row, n in zip(rows, filled, strict=True)]
+    best = max(scores, default=(0, False))
+    return scores.index(best) if scores else 0, best[0]
 
 
 class Header:
@@ -23,10 +34,15 @@ class Header:
     def __contains__(self, name: str) -> bool:
         return fold(name) in self._folded
 
-    def find(self, name: str) -> int:
+    def _matches(self, name: str) -> list[int]:
         near = self._folded.get(fold(name), [])
-        exact = [j for j in near if self.names[j] == name] or [j for j in near if self.names[j].strip() == name]
-        found = exact or near
+        return [j for j in near if self.names[j] == name] or [j for j in near if self.names[j].strip() == name] or near
+
+    def has_one(self, name: str) -> bool:
+        return len(self._matches(name)) == 1
+
+    def find(self, name: str) -> int:
+        found = self._matches(name)
         if not found:
             raise InputError(Problem(f"There is no column '{name}'.", suggest(name, filter(None, self.names))))
         if len(found) > 1:

@@ -1,0 +1,154 @@
+"""Open a data file in whichever format its first bytes declare."""
+
+import gzip
+import hashlib
+import io
+import re
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from auditkit.data import limits
+from auditkit.data.cells import Cells, Expected, empty_rows, only_records, refuse_size, refuse_unpacked
+from auditkit.data.delimited import read_delimited
+from auditkit.data.names import fold
+from auditkit.data.options import DataOptions
+from auditkit.errors import InputError, Problem, suggest
+
+SIGNATURES = {
+    b"PAR1": "Parquet",
+    b"PK\x03\x04": "Excel",
+    b"\xd0\xcf\x11\xe0": "Excel",
+    b"HEADER RECORD*******LIB": "SAS transport",
+    bytes(12) + b"\xc2\xea\x81\x60": "SAS",
+}
+SUFFIXES = {".parquet": "Parquet", ".pq": "Parquet", ".xlsx": "Excel", ".sas7bdat": "SAS", ".xpt": "SAS transport"}
+UNREAD = {".json", ".jsonl", ".pkl", ".pickle", ".feather", ".arrow", ".dta", ".sav", ".rds", ".bz2", ".xz", ".zst"}
+
+
+def column_names(path: Path, expected: tuple[str, ...] = ()) -> list[str]:
+    """A file's columns, less a saved index. Any `expected` names help to find the header and the sheet."""
+    try:
+        cells, _ = read_cells(path, Expected(expected), DataOptions(path=str(path)))
+    except InputError as error:
+        raise InputError(*(replace(problem, file=str(path)) for problem in error.problems)) from None
+    return named_columns(cells)
+
+
+def named_columns(cells: Cells) -> list[str]:
+    names = [name.strip() for name in cells.table.column_names if name not in cells.index]
+    return [name for name in names if not re.fullmatch(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1", name)]
+
+
+def read_cells(path: Path, expected: Expected, options: DataOptions, reference: bool = False) -> tuple[Cells, str]:
+    """The file's table, and the SHA-256 of the very bytes that it came from."""
+    data = _read_bytes(path, ("data", "reference" if reference else "path"))
+    with ThreadPoolExecutor(1) as pool:
+        digest = pool.submit(hashlib.sha256, data)
+        kind = "gzip"
+        try:
+            if data[:2].to_pybytes() == b"\x1f\x8b":
+                data = _gunzip(data)
+            start = data[:32].to_pybytes()
+            declared = (name for signature, name in SIGNATURES.items() if start.startswith(signature))
+            kind = next(declared, SUFFIXES.get(path.suffix.lower(), "text"))
+            cells = only_records(_parse(kind, data, expected, options, reference), expected.labels)
+        except (InputError, KeyboardInterrupt):
+            raise
+        except MemoryError:
+            raise InputError(Problem("The table does not fit in memory.", "Audit a sample of the rows.")) from None
+        except BaseException as error:  # Each library fails in its own way, and a panic in Rust is no `Exception`.
+            cause = f"The file is not a whole, readable {kind} file ({type(error).__name__})."
+            raise InputError(Problem(cause, "It may be cut short, damaged or locked. Export it again.")) from error
+        return cells, digest.result().hexdigest()
+
+
+def _read_bytes(path: Path, field: tuple[str, str]) -> pa.Buffer:
+    try:
+        if path.is_dir():
+            raise InputError(Problem("This is a folder.", "Name one file.", field=field))
+        if not path.is_file():
+            beside = sorted(file.name for file in path.parent.iterdir()) if path.parent.is_dir() else []
+            raise InputError(Problem("There is no such file.", suggest(path.name, beside), field=field))
+        if path.suffix.lower() in UNREAD:
+            remedy = "Save the table as CSV, Parquet, Excel or SAS."
+            raise InputError(Problem(f"Files of type {path.suffix} are not read.", remedy, field=field))
+        size = path.stat().st_size
+        if size > limits.BYTES:
+            raise InputError(Problem(f"The file is past the limit of {limits.BYTES // 2**30} GB.", "Audit a sample."))
+        data = pa.allocate_buffer(size)
+        with path.open("rb") as file:
+            return data[: file.readinto(data)]
+    except InputError:
+        raise
+    except (OSError, ValueError, MemoryError) as error:
+        cause = f"The file cannot be read ({getattr(error, 'strerror', None) or type(error).__name__})."
+        raise InputError(Problem(cause, field=field)) from None
+
+
+def _gunzip(data: pa.Buffer) -> pa.Buffer:
+    unpacked = bytearray()
+    with gzip.open(pa.BufferReader(data)) as file:
+        while block := file.read(2**22):
+            unpacked += block
+            refuse_unpacked(len(unpacked), len(data))
+    return pa.py_buffer(unpacked)
+
+
+def _parse(kind: str, data: pa.Buffer, expected: Expected, options: DataOptions, reference: bool) -> Cells:
+    if kind == "text":
+        return read_delimited(data, expected, options)
+    if kind == "Parquet":
+        return _read_parquet(data, expected)
+    if kind == "Excel":
+        from auditkit.data.workbook import read_workbook
+
+        setting = "reference_sheet" if reference else "sheet"
+        return read_workbook(data.to_pybytes(), expected, getattr(options, setting), setting)
+    return _read_sas(data.to_pybytes(), kind == "SAS transport", options.encoding)
+
+
+def _read_parquet(data: pa.Buffer, expected: Expected) -> Cells:
+    file = pq.ParquetFile(pa.BufferReader(data))
+    schema, meta = file.schema_arrow, file.metadata
+    refuse_size(0, len(schema))
+    wanted = set(map(fold, expected.names))
+    names = [name for name in schema.names if fold(name) in wanted]
+    if expected.others or wanted - set(map(fold, names)):
+        names = schema.names
+    refuse_size(meta.num_rows, len(names))
+    refuse_unpacked(sum(meta.row_group(g).total_byte_size for g in range(meta.num_row_groups)), len(data))
+    # As dictionaries, labels are read once each, and a long one in every row takes no more room than in the file.
+    texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string(), pa.binary())]
+    file = pq.ParquetFile(pa.BufferReader(data), metadata=meta, read_dictionary=texts)
+    table = file.read(list(dict.fromkeys(names)))
+    if len(names) < len(schema) and len(empty_rows(table)):
+        refuse_size(meta.num_rows, len(schema))
+        table = file.read()
+    table.validate(full=True)
+    index = [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
+    categorical = tuple(field.name for field in schema if pa.types.is_dictionary(field.type))
+    return Cells(table, decimal=".", index=tuple(index), categorical=categorical)
+
+
+def _read_sas(data: bytes, transport: bool, encoding: str | None) -> Cells:
+    layout, default = ("xport", "latin-1") if transport else ("sas7bdat", "infer")
+    with warnings.catch_warnings():
+        # pandas only warns of a file that is cut short.
+        warnings.simplefilter("error", UserWarning)
+        with pd.read_sas(io.BytesIO(data), format=layout, encoding=encoding or default, iterator=True) as reader:
+            rows = reader.nobs if transport else reader.row_count
+            refuse_size(rows, len(reader.columns))
+            refuse_unpacked(rows * (reader.record_length if transport else reader.row_length), len(data))
+            frame = reader.read() if rows else pd.DataFrame()
+    if len(frame) != rows:
+        raise EOFError
+    if transport:
+        # pandas reads a transport file's zero as the smallest number that the format can hold.
+        frame = frame.replace(16.0**-65, 0.0)
+    return Cells(pa.Table.from_pandas(frame, preserve_index=False), decimal=".")

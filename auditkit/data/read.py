@@ -1,0 +1,182 @@
+"""The spec's files to the samples that an audit runs on."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditkit.arrays import Floats
+from auditkit.data.cells import Expected, counted
+from auditkit.data.columns import build_tables
+from auditkit.data.files import named_columns, read_cells
+from auditkit.data.levels import parse_label
+from auditkit.data.names import fold
+from auditkit.data.options import DataOptions
+from auditkit.data.outcome import read_outcomes
+from auditkit.data.reading import Reading, placed
+from auditkit.data.sample import Request, Sample, Samples
+from auditkit.data.table import Input
+from auditkit.errors import InputError, Problem
+
+ROLES = ("target", "id", "weight", "score", "period")
+Asked = list[tuple[str, tuple[str, ...]]]
+"""Column names, each with the spec field that asks for it."""
+
+
+def read_samples(options: DataOptions, folder: Path, request: Request) -> Samples:
+    """Raises one `InputError` with everything that is wrong with either file."""
+    problems: list[Problem] = []
+    asked: Asked = [(getattr(options, r), ("data", r)) for r in ROLES if getattr(options, r) is not None]
+    asked += request.extras.items()
+    readings, digests = [], {}
+    for key, file in (("data", options.path), ("reference", options.reference)):
+        if file is not None:
+            try:
+                expected = _expected(options, request, asked)
+                cells, digests[key] = read_cells(folder / file, expected, options, key == "reference")
+                readings.append(Reading(cells, options, file, problems))
+            except InputError as error:
+                problems += [placed(problem, file) for problem in error.problems]
+    if "data" not in digests:
+        raise InputError(*dict.fromkeys(problems))
+    inputs = _find_inputs(readings, request, asked)
+    found = _find_others(readings, asked)
+    role = {field[1]: name for name, field in found if field[0] == "data"}
+    extras = [Input(name) for name in dict.fromkeys(n for n, f in found if n in request.extras or f[-1] == "period")]
+    for reading in readings:
+        reading.settle_numbers(_numeric(reading, [*extras, *inputs], role, request))
+    tables = build_tables(readings, inputs, request.special)
+    further = build_tables(readings, extras, request.special, extras=True)
+    outcomes, positive = _outcomes(readings, role.get("target"), request)
+    samples = [
+        Sample(
+            table,
+            _weights(reading, role.get("weight")),
+            outcomes.get(reading),
+            _numbers(reading, role.get("score")),
+            _ids(reading, role.get("id")),
+            more if extras else None,
+        )
+        for reading, table, more in zip(readings, tables, further, strict=True)
+    ]
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+    titles = ("Audit data", "Reference data")
+    notes = [f"{title}: {note}" for title, reading in zip(titles, readings, strict=False) for note in reading.notes]
+    return Samples(samples[0], samples[1] if samples[1:] else None, positive, digests, tuple(dict.fromkeys(notes)))
+
+
+def _expected(options: DataOptions, request: Request, asked: Asked) -> Expected:
+    inputs = request.inputs or ()
+    others = [name for name, _ in asked]
+    numbers = [i.name for i in inputs if i.kind == "number" and fold(i.name) not in map(fold, others)]
+    labels = [*request.classes, *(level for wanted in inputs for level in wanted.levels)]
+    return Expected(
+        names=(*(wanted.name for wanted in inputs), *others, *options.ignore, *options.categories),
+        numbers=tuple(numbers),
+        labels=tuple(label for label in labels if isinstance(label, str)),
+        others=request.inputs is None,
+    )
+
+
+def _find_inputs(readings: Sequence[Reading], request: Request, asked: Asked) -> list[Input]:
+    """The inputs that every file has. A problem is kept for each of the rest."""
+    audit = readings[0]
+    roles = {fold(name): field for name, field in asked if field[0] == "data"}
+    inputs = request.inputs
+    if inputs is None:
+        taken = {*roles, *map(fold, audit.options.ignore)}
+        inputs = tuple(Input(name) for name in named_columns(audit.cells) if fold(name) not in taken)
+        with audit.collecting(line=audit.cells.header_line):
+            if not inputs and audit.options.score is None:
+                raise InputError(Problem("No column is left to be an input."))
+            if not roles and audit.cells.lines is not None and all(parse_label(i.name) != i.name for i in inputs):
+                raise InputError(Problem("The first row holds numbers, not column names.", "Add a row of names."))
+    for wanted in inputs:
+        if (field := roles.get(fold(wanted.name))) in (("data", "target"), ("data", "id")):
+            cause = f"The column '{wanted.name}' is one of the model's inputs."
+            audit.problems.append(Problem(cause, "Name another column, or leave this out.", field=field))
+    for reading in readings:
+        with reading.collecting(line=reading.cells.header_line):
+            if len(inputs) > 3 and not any(wanted.name in reading.header for wanted in inputs):
+                cause = f"No row holds the names of the inputs ({', '.join(i.name for i in inputs[:3])}, ...)."
+                raise InputError(Problem(cause, "Add a row of column names, or check that this is the right file."))
+            reading.header.find_all([wanted.name for wanted in inputs])
+    return [wanted for wanted in inputs if all(reading.header.has_one(wanted.name) for reading in readings)]
+
+
+def _find_others(readings: Sequence[Reading], asked: Asked) -> Asked:
+    """The audit rows must have each column. The reference rows need only the inputs."""
+    audit, found = readings[0], []
+    for setting in ("ignore", "categories"):
+        for name in getattr(audit.options, setting):
+            with audit.collecting(("data", setting)):
+                if name not in audit.header:
+                    audit.header.find(name)
+    for name, field in asked:
+        with audit.collecting(field):
+            audit.header.find(name)
+            found.append((name, field))
+            for reading in readings[1:]:
+                if name not in reading.header:
+                    reading.notes.append(f"There is no column '{name}' ({'.'.join(field)}).")
+    return found
+
+
+def _numeric(reading: Reading, columns: Sequence[Input], role: dict[str, str], request: Request) -> dict[str, bool]:
+    """The columns that may hold numbers, with True for those that must."""
+    textual = set(map(fold, reading.options.categories))
+    names = {
+        wanted.name: wanted.kind == "number"
+        for wanted in columns
+        if wanted.kind == "number" or not (wanted.levels or fold(wanted.name) in textual)
+    }
+    if "target" in role:
+        names[role["target"]] = request.classifier is False
+    names |= {role[key]: True for key in ("weight", "score") if key in role}
+    return {name: must for name, must in names.items() if name in reading.header}
+
+
+def _outcomes(
+    readings: Sequence[Reading], name: str | None, request: Request
+) -> tuple[dict[Reading, Floats], str | None]:
+    if name is not None:
+        holders = [reading for reading in readings if name in reading.header]
+        with readings[0].collecting():
+            values, positive = read_outcomes(holders, name, request)
+            outcomes = dict(zip(holders, values, strict=False))
+            for reading, outcome in outcomes.items():
+                if unknown := int(np.isnan(outcome).sum()):
+                    reading.notes.append(f"{counted(unknown, 'row')} with no outcome, kept for whatever needs none.")
+            return outcomes, positive
+    return {}, None
+
+
+def _numbers(reading: Reading, name: str | None) -> Floats | None:
+    if name is not None and name in reading.header:
+        with reading.collecting():
+            return reading.numbers(name)
+    return None
+
+
+def _weights(reading: Reading, name: str | None) -> Floats:
+    weights = _numbers(reading, name)
+    if name is None or weights is None:
+        return np.ones(len(reading))
+    with reading.collecting():
+        if len(bad := np.flatnonzero(~(weights >= 0))):
+            raise reading.refuse(name, bad, "is not a weight", "Give every row a weight of zero or more.")
+        if not weights.any():
+            raise InputError(Problem(f"Every weight in '{name}' is zero."))
+    if zeros := int((weights == 0).sum()):
+        reading.notes.append(f"{counted(zeros, 'row')} of weight zero, kept without counting towards any average.")
+    return weights
+
+
+def _ids(reading: Reading, name: str | None) -> NDArray[Any] | None:
+    if name is not None and name in reading.header:
+        with reading.collecting():
+            return np.asarray(reading.texts(name).fill_null("").to_numpy())
+    return None

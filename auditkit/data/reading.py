@@ -1,0 +1,198 @@
+"""One file while it is being typed: its number format, its words for a missing value, and what was changed."""
+
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from auditkit.arrays import Floats, Ints
+from auditkit.data.cells import Cells, counted, is_text
+from auditkit.data.dates import TIME_OF_DAY, iso_dates
+from auditkit.data.levels import Known, Labels, refuse_too_many, spell
+from auditkit.data.names import Header
+from auditkit.data.numbers import NUMBER_BLANKS, Numbers, dictionary, holds_codes, parse_numbers
+from auditkit.data.options import DataOptions
+from auditkit.data.table import Level
+from auditkit.errors import InputError, Problem
+
+
+class Reading:
+    def __init__(self, cells: Cells, options: DataOptions, file: str, problems: list[Problem]) -> None:
+        self.cells, self.options, self.file, self.problems = cells, options, file, problems
+        self.header = Header(cells.table.column_names)
+        self.notes = list(cells.notes)
+        self.blanks = frozenset(word.strip().lower() for word in options.missing or ())
+        """The words that this file is known to use for a missing value."""
+        self._parsed: dict[str, Numbers] = {}
+
+    def __len__(self) -> int:
+        return len(self.cells.table)
+
+    @contextmanager
+    def collecting(self, field: tuple[str, ...] = (), line: int | None = None) -> Iterator[None]:
+        """Keep what goes wrong for later, with its place, so that the user hears of everything at once."""
+        try:
+            yield
+        except InputError as error:
+            self.problems += [placed(problem, self.file, field, line) for problem in error.problems]
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        cells = self.cells.table.column(self.header.find(name))
+        kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+        if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
+            raise InputError(Problem(f"The cells of '{name}' are neither numbers nor labels ({kind})."))
+        if pa.types.is_floating(kind):
+            return cells.cast(pa.float32() if kind == pa.float16() else kind)
+        if pa.types.is_null(kind):
+            return cells.cast(pa.float64())
+        if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+            return cells.cast(kind)
+        if pa.types.is_decimal(kind):  # Through text, which gives the nearest float.
+            return cells.cast(pa.string()).cast(pa.float64())
+        try:
+            return cells if kind in (pa.string(), pa.large_string()) else cells.cast(pa.large_string())
+        except pa.ArrowException:
+            raise InputError(Problem(f"The cells of '{name}' are neither numbers nor text ({kind}).")) from None
+
+    def refuse(self, name: str, rows: Ints, fault: str, remedy: str) -> InputError:
+        cell = str(self.column(name)[int(rows[0])].as_py() or "")
+        more = f", like {counted(len(rows) - 1, 'more cell')}" if len(rows) > 1 else ""
+        return InputError(self.cells.problem(int(rows[0]), f"In '{name}', {cell[:40]!r} {fault}{more}.", remedy))
+
+    def settle_numbers(self, names: Mapping[str, bool]) -> None:
+        """Parse these columns, True for each that must be numbers, under the one decimal mark that fits them all."""
+        blanks = NUMBER_BLANKS if self.options.missing is None else self.blanks
+        columns = {}
+        for name in names:
+            with self.collecting():
+                columns[name] = self.column(name)
+
+        def parse(name: str, mark: str) -> Numbers:
+            return parse_numbers(columns[name], mark, blanks, self.options.percent == "fraction")
+
+        def both_ways(name: str) -> dict[str, Numbers]:
+            mark = self.options.decimal or "."
+            ways: dict[str, Numbers] = {mark: parse(name, mark)}
+            if not self.options.decimal and (ways[mark].marked is not None or len(ways[mark].bad)):
+                ways[","] = parse(name, ",")
+            return ways
+
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            readings = dict(zip(columns, pool.map(both_ways, columns), strict=True))
+        numeric = {n: w for n, w in readings.items() if names[n] or any(way.look_numeric for way in w.values())}
+        mark = self.options.decimal or self._decimal_mark(numeric, columns)
+        for name, ways in numeric.items():
+            self._parsed[name] = ways.get(mark) or (parse(name, mark) if ways["."].settled else ways["."])
+        if self.options.missing is None:
+            self.blanks = frozenset(word for n in self._parsed.values() if not n.only_words for word in n.words)
+
+    def _decimal_mark(self, readings: dict[str, dict[str, Numbers]], columns: dict[str, pa.ChunkedArray]) -> str:
+        votes, doubtful = [], []
+        for name, ways in readings.items():
+            point, comma = ways["."], ways.get(",")
+            if comma is None:
+                typed_by_arrow = self.cells.lines is not None and pa.types.is_floating(columns[name].type)
+                votes += ["."] * (point.settled or (typed_by_arrow and self.cells.decimal == "."))
+            elif len(point.bad) != len(comma.bad):
+                votes.append("." if len(point.bad) < len(comma.bad) else ",")
+            elif point.marked is not None and not len(point.bad):
+                doubtful.append((name, point.marked))
+        if not votes and doubtful and self.cells.decimal is None:
+            name, row = doubtful[0]
+            fault = "could have a decimal mark or a thousands separator"
+            with self.collecting():
+                raise self.refuse(name, np.array([row]), fault, 'Set data.decimal to "." or ",".')
+        return max(".,", key=votes.count)
+
+    def looks_numeric(self, name: str) -> bool:
+        return name in self._parsed
+
+    def holds_codes(self, name: str) -> bool:
+        return holds_codes(self.column(name))
+
+    def parsed(self, name: str) -> Numbers:
+        return self._parsed[name]
+
+    def numbers(self, name: str, out: Floats | None = None) -> Floats:
+        self.column(name)
+        numbers = self._parsed[name]
+        if len(numbers.bad):
+            remedy = "Correct it, list it in data.missing if it means no value, or set data.decimal."
+            raise self.refuse(name, numbers.bad, "is not a number in this file's format", remedy)
+        if numbers.odd_unit is not None:
+            fault = "is not in the same unit as the other cells"
+            raise self.refuse(name, np.array([numbers.odd_unit]), fault, "Write the whole column in one unit.")
+        values = numbers.write(np.empty(len(self)) if out is None else out)
+        if np.isinf(values).any():
+            remedy = "Give the value that the model was given, or leave the cell empty."
+            raise self.refuse(name, np.flatnonzero(np.isinf(values)), "is infinite", remedy)
+        self.note(name, sum(numbers.words.values()), "with a word for no value, read as missing")
+        self.note(name, numbers.rewritten - numbers.percents, "with a currency sign or local number format, converted")
+        scale = "5% as 0.05" if self.options.percent == "fraction" else "5% as 5"
+        self.note(name, numbers.percents, f"with a percent sign, read by data.percent ({scale})")
+        return values
+
+    def labels(self, name: str, blanks: Collection[str] = (), known: tuple[Level, ...] = ()) -> Labels:
+        """The cells without their padding. A word in `blanks` is a missing value unless it is a `known` label."""
+        distinct, rows = dictionary(self.column(name))
+        refuse_too_many(name, len(distinct))
+        words = self.blanks if self.options.missing is not None else blanks
+        finder, exact = Known(known), set(known)
+        labels: list[Level | None] = []
+        worded, padded = [], []
+        for at, cell in enumerate(distinct.to_pylist()):
+            label = cell.strip() if isinstance(cell, str) and cell not in exact else cell
+            if isinstance(label, str) and label.lower() in words and finder.find(label) is None:
+                worded.append(at)
+                label = None
+            elif label and isinstance(label, str) and label != cell:
+                padded.append(at)
+            labels.append(None if label != label or (label == "" and "" not in exact) else label)
+        found = Labels(labels, rows)
+        if worded or padded:
+            self.note(name, int(found.counts()[worded].sum()), "with a word for no value, read as missing")
+            self.note(name, int(found.counts()[padded].sum()), "with spaces round the label, trimmed")
+        return found
+
+    def texts(self, name: str) -> pa.ChunkedArray:
+        cells = self.column(name)
+        if pa.types.is_floating(cells.type):
+            return pa.chunked_array([[None if x is None or x != x else spell(x) for x in cells.to_pylist()]], "string")
+        return pc.utf8_trim_whitespace(cells if is_text(cells) else cells.cast(pa.string()))
+
+    def dates(self, name: str) -> Labels | None:
+        """The cells as ISO text, or None if they are not dates."""
+        if pa.types.is_floating(self.column(name).type):
+            return None
+        distinct, rows = dictionary(pc.replace_substring_regex(self.texts(name), TIME_OF_DAY, ""))
+        refuse_too_many(name, len(distinct))
+        texts = distinct.to_pylist()
+        blanks = NUMBER_BLANKS | self.blanks
+        iso = iso_dates(name, [text for text in texts if text and text.lower() not in blanks], self.options.dates)
+        if not any(iso.values()):
+            return None
+        if unread := [at for at, text in enumerate(texts) if text in iso and iso[text] is None]:
+            fault = "is not a date like the other cells"
+            raise self.refuse(name, np.flatnonzero(np.isin(rows, unread)), fault, "Write dates as 2024-01-31.")
+        labels = Labels([iso.get(text) for text in texts], rows)
+        counts = dict(zip(texts, labels.counts().tolist(), strict=True))
+        self.note(name, sum(counts[text] for text in iso if iso[text] != text), "with a date, rewritten year first")
+        self.note(
+            name, sum(counts[t] for t in texts if t and t not in iso), "with a word for no value, read as missing"
+        )
+        return labels
+
+    def note(self, name: str, count: int, what: str) -> None:
+        if count > 0:
+            self.notes.append(f"{counted(count, 'cell')} in '{name}' {what}.")
+
+
+def placed(problem: Problem, file: str, field: tuple[str, ...] = (), line: int | None = None) -> Problem:
+    """A problem belongs to a field of the spec if the spec is what is wrong, and otherwise to the data file."""
+    if problem.line is None and (problem.field or field):
+        return replace(problem, cause=f"{file}: {problem.cause}", field=problem.field or field)
+    return replace(problem, file=file, line=problem.line or line)
