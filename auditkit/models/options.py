@@ -2,25 +2,42 @@
 
 from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import PositiveInt, model_validator
 
+from auditkit.data.table import Level
 from auditkit.options import Options
 
 
 class ModelOptions(Options):
     path: str | None = None
-    """The model's file."""
+    """The model's file, or an MLflow model's folder."""
     callable: str | None = None
     """`file.py:function`, which takes a DataFrame and returns one number a row. Needs `--allow-code`."""
     features: list[str] | None = None
     """The inputs in the model's order, where the model stores no names."""
-    classes: list[str] | None = None
+    classes: list[Level] | None = None
     """The outcome labels in the model's order, where the model stores none."""
     output: Literal["probability", "value"] | None = None
     """What the model's number is, where the model does not say."""
+    categories: dict[str, list[Level]] | None = None
+    """For XGBoost or LightGBM: each categorical input's labels in their training order, where the file has none."""
+    rounds: PositiveInt | None = None
+    """How many boosting rounds production uses. Left out: the best round if the file records one, or else all."""
+    missing: float | None = None
+    """The number that XGBoost was told means missing, such as -999. Its files do not record it."""
+    offset: str | None = None
+    """The column that production passes as `base_margin` or `init_score`."""
+    offset_scale: Literal["margin", "exposure"] | None = None
+    """`margin` adds the offset column as it stands, and `exposure` adds its logarithm."""
+    link: Literal["identity", "logit", "log"] | None = None
+    """For a booster trained with a custom objective: the scale on which its trees add up."""
+    missing_category: str | None = None
+    """For CatBoost or ONNX: the text that stood for a missing category in training."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.path is None) == (self.callable is None):
             raise ValueError("Give either 'path' or 'callable'.")
+        if (self.offset is None) != (self.offset_scale is None):
+            raise ValueError("Give 'offset' and 'offset_scale' (margin or exposure) together.")
         return self

@@ -1,0 +1,179 @@
+"""What each library's loader returns, and how one of its outputs becomes the audited `Model`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from auditkit.arrays import Floats
+from auditkit.data.table import Input, Level, Table
+from auditkit.errors import InputError, Problem, suggest
+from auditkit.models.model import Core, Model
+from auditkit.models.options import ModelOptions
+from auditkit.models.refusals import refusal
+
+Scores = Callable[[Table], Any]
+"""A column for each class, or one number a row: the predicted value, or the second of two classes' score."""
+Output = Literal["probability", "decision", "value"]
+
+_ALWAYS_USED = {"path", "callable", "features", "classes", "output"}
+_TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A model before a class is chosen."""
+
+    description: str
+    inputs: tuple[Input, ...] | None
+    scores: Scores
+    output: Output | None
+    classes: tuple[Level, ...] = ()
+    core: Core | None = None
+    threshold: tuple[int, float] | None = None
+    """The position of the class to which a stored cut-off applies, and the cut-off."""
+    margins: Scores | None = None
+    other_rounds: Mapping[str, Scores] = field(default_factory=dict)
+    missing: float | None = None
+    used: tuple[str, ...] = ()
+    """The options that this kind of model obeys. Any other is refused, so that none is ignored in silence."""
+    facts: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded(Model):
+    readings: Mapping[str, Callable[[Table], Floats]] = field(default_factory=dict)
+    missing: float | None = None
+
+
+def audited(fitted: Fitted, options: ModelOptions, positive: str | None) -> Loaded:
+    _refuse_unused(fitted, options)
+    output, facts = fitted.output or options.output, dict(fitted.facts)
+    if options.output == "probability" and output == "value":
+        output = "probability"
+    elif options.output and fitted.classes and (options.output == "probability") != (output == "probability"):
+        raise refusal("The model itself says otherwise.", "Remove this option.", "output")
+    classes = _labels(fitted.classes, options)
+    column = None
+    if classes:
+        column, facts["Audited class"] = _audited_class(classes, positive)
+    if output == "decision":
+        facts["Output"] = "a decision score, higher for the audited class: the model gives no probabilities"
+
+    main = _one_column(fitted.scores, column, output)
+    readings = {name: _one_column(scores, column, output) for name, scores in fitted.other_rounds.items()}
+    if fitted.margins and output != "decision":
+        readings["the margin, before the link"] = _one_column(fitted.margins, column, "decision")
+    for other, label in enumerate(classes):
+        if other != column:
+            name = "the other class" if len(classes) == 2 else f"class '{label}'"
+            readings[name] = _one_column(fitted.scores, other, output)
+    threshold = None
+    if fitted.threshold:
+        applies_to, cut = fitted.threshold
+        threshold = cut if applies_to == column else _opposite(cut, output)
+    return Loaded(
+        description=fitted.description,
+        inputs=fitted.inputs,
+        native_predict=_within_0_and_1(main) if output == "probability" and fitted.output != output else main,
+        probability=None if output is None else output == "probability",
+        classes=classes,
+        threshold=threshold,
+        core=fitted.core and replace(fitted.core, column=column),
+        facts=facts,
+        notes=fitted.notes,
+        readings=readings,
+        missing=fitted.missing,
+    )
+
+
+def _refuse_unused(fitted: Fitted, options: ModelOptions) -> None:
+    unused = [name for name, value in options if value is not None and name not in {*_ALWAYS_USED, *fitted.used}]
+    if unused:
+        cause = f"This option does not apply to this model ({fitted.description})."
+        raise InputError(*(Problem(cause, "Remove it.", field=("model", name)) for name in unused))
+
+
+def _key(label: Level) -> str | float:
+    """The same for every way of writing one label: 1, "1.0" and True; "Bad" and "bad "."""
+    text = str(label).strip().casefold()
+    try:
+        return float(text)
+    except ValueError:
+        return _TRUTH.get(text, text)
+
+
+def _numbered(classes: tuple[Level, ...]) -> bool:
+    return classes == tuple(range(len(classes)))
+
+
+def _labels(stored: tuple[Level, ...], options: ModelOptions) -> tuple[Level, ...]:
+    if len(stored) == 1:
+        raise refusal("The model knows one class only.", "Train it on rows with both outcomes.")
+    if options.classes is None:
+        return stored
+    given = tuple(options.classes)
+    if not stored:
+        raise refusal("The model gives one number and has no classes.", "Remove this option.", "classes")
+    if len(given) != len(stored) or len(set(given)) != len(given):
+        raise refusal(f"The model has {len(stored)} classes.", "List each once, in the model's order.", "classes")
+    if list(map(_key, given)) == list(map(_key, stored)):
+        return stored if not _numbered(stored) else given
+    if not _numbered(stored):
+        raise refusal(f"The model stores its own classes: {', '.join(map(str, stored))}.", "Remove this.", "classes")
+    return given
+
+
+def _audited_class(classes: tuple[Level, ...], positive: str | None) -> tuple[int, str]:
+    labels, keys = list(map(str, classes)), list(map(_key, classes))
+    if positive is None:
+        if len(keys) == 2 and set(keys) == {0, 1} and not {"yes", "no"} & {label.casefold() for label in labels}:
+            return keys.index(1), labels[keys.index(1)]
+        cause, remedy = (
+            "The model's classes do not say which outcome to audit.",
+            f"Name one of: {', '.join(labels[:20])}.",
+        )
+    elif positive in labels:
+        return labels.index(positive), positive
+    elif keys.count(_key(positive)) == 1:
+        column = keys.index(_key(positive))
+        return column, f"{positive} (the model's class {labels[column]})"
+    elif keys == [0, 1] and _numbered(classes):
+        return 1, f"{positive} (taken to be the model's class 1, since the model stores no labels)"
+    else:
+        cause = f"The model has no class '{positive}'."
+        numbered = "It numbers its classes from 0: list their labels in that order as model.classes."
+        remedy = numbered if _numbered(classes) else suggest(positive, labels)
+    raise InputError(Problem(cause, remedy, field=("data", "positive")))
+
+
+def _opposite(score: Any, output: Output | None) -> Any:
+    return 1 - score if output == "probability" else -score
+
+
+def _one_column(scores: Scores, column: int | None, output: Output | None) -> Callable[[Table], Floats]:
+    def predict(table: Table) -> Floats:
+        if not len(table):
+            return np.empty(0)
+        values = np.asarray(scores(table), dtype=np.float64)
+        if values.ndim == 2 and values.shape[1] == 1:
+            values = values[:, 0]
+        if values.ndim == 2 and column is not None:
+            return np.ascontiguousarray(values[:, column])
+        return np.asarray(_opposite(values, output)) if column == 0 else values
+
+    return predict
+
+
+def _within_0_and_1(predict: Callable[[Table], Floats]) -> Callable[[Table], Floats]:
+    def checked(table: Table) -> Floats:
+        values = predict(table)
+        if ((values < 0) | (values > 1)).any():
+            raise refusal(
+                "The model gives numbers outside 0 to 1, which are no probabilities.", "Use 'value'.", "output"
+            )
+        return values
+
+    return checked

@@ -1,0 +1,104 @@
+"""A model's inputs: their names, and the numbers that a library is handed for them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditkit.arrays import Floats
+from auditkit.data.table import Input, Level, Table
+from auditkit.errors import suggest
+from auditkit.models.options import ModelOptions
+from auditkit.models.refusals import MAX_INPUTS, refusal
+
+
+def input_names(stored: Iterable[Any] | None, count: int | None, options: ModelOptions) -> list[str] | None:
+    """The model's own names, or else the spec's. None where neither has any."""
+    if count is not None and count > MAX_INPUTS:
+        raise refusal(f"The model has more inputs than the limit of {MAX_INPUTS:,}.")
+    names = options.features if stored is None else [str(name) for name in stored]
+    if names is None:
+        return None
+    if options.features not in (None, names):
+        raise refusal("The model stores other names, or another order.", "Remove this option.", "features")
+    option = "features" if stored is None else None
+    if not names or (count is not None and len(names) != count):
+        raise refusal(
+            f"{len(names)} names are given for the model's {count or 'unnamed'} inputs.", "List each.", option
+        )
+    if twice := [name for name, times in Counter(names).items() if times > 1]:
+        raise refusal(f"The input '{twice[0]}' is named more than once.", "Give each its own name.", option)
+    return names
+
+
+def names_needed(count: int | None = None) -> Exception:
+    inputs = "inputs" if count is None else f"{count} inputs"
+    return refusal("The model stores no names for its inputs.", f"List its {inputs} in training order.", "features")
+
+
+def plain_levels(labels: Iterable[Any]) -> tuple[Level, ...]:
+    """Python's own scalars, without the blanks that some libraries list as a category."""
+    return tuple(label.item() if isinstance(label, np.generic) else label for label in labels if not pd.isna(label))
+
+
+def given_levels(names: Sequence[str], options: ModelOptions) -> dict[int, tuple[Level, ...]]:
+    """The spec's category lists, by the input's position."""
+    given = {}
+    for name, levels in (options.categories or {}).items():
+        if name not in names:
+            raise refusal(f"The model has no input '{name}'.", suggest(name, names), "categories")
+        if not levels or len(set(levels)) != len(levels):
+            raise refusal(f"The list for '{name}' is empty or repeats a label.", "List each once.", "categories")
+        given[names.index(name)] = tuple(levels)
+    return given
+
+
+def merge_levels(
+    names: Sequence[str], stored: Mapping[int, tuple[Level, ...]], options: ModelOptions
+) -> dict[int, tuple[Level, ...]]:
+    given = given_levels(names, options)
+    for j in given.keys() & stored.keys():
+        if list(map(str, given[j])) != list(map(str, stored[j])):
+            raise refusal(f"The model stores other categories for '{names[j]}'.", "Remove this list.", "categories")
+    return {**given, **stored}
+
+
+def typed_inputs(names: Sequence[str] | None, levels: Mapping[int, tuple[Level, ...]]) -> tuple[Input, ...] | None:
+    if names is None:
+        return None
+    return tuple(
+        Input(name, "category", levels[j]) if j in levels else Input(name, "number") for j, name in enumerate(names)
+    )
+
+
+def require_width(table: Table, count: int) -> None:
+    if len(table.columns) != count:
+        raise refusal(f"The model takes {count} inputs, and was given {len(table.columns)}.", "Pass those only.")
+
+
+def coder(count: int, codes: Mapping[int, Sequence[float]], missing: float | None = None) -> Callable[[Table], Floats]:
+    """The table's first `count` columns as a library's numbers. `codes` has its number for each level that it knows."""
+    lookups = {j: np.array([*known, np.nan]) for j, known in codes.items()}
+
+    def matrix(table: Table) -> Floats:
+        values = table.values[:, :count]
+        for j, column in enumerate(table.columns[:count]):
+            if column.is_category and j not in lookups:
+                raise refusal(f"The model takes numbers for '{column.name}'.", "Pass its codes from training.")
+        if not lookups and missing is None:
+            return values
+        values = values.copy()
+        for j, lookup in lookups.items():
+            # fmin sends both a blank and an unseen level to the last entry.
+            values[:, j] = lookup[np.fmin(values[:, j], len(lookup) - 1).astype(np.intp)]
+        return values if missing is None else without_sentinel(values, missing)
+
+    return matrix
+
+
+def without_sentinel(values: Floats, missing: float) -> Floats:
+    """XGBoost compares in single precision."""
+    with np.errstate(over="ignore"):
+        return np.where(values.astype(np.float32) == np.float32(missing), np.nan, values)

@@ -1,0 +1,158 @@
+"""What a scikit-learn model expects of each raw column, found by following the columns through its steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.ensemble import StackingClassifier, StackingRegressor, VotingClassifier, VotingRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from auditkit.data.table import Level
+from auditkit.models.inputs import plain_levels
+from auditkit.models.libraries import booster_within, library_of
+
+_COMMITTEES = (
+    VotingClassifier,
+    VotingRegressor,
+    StackingClassifier,
+    StackingRegressor,
+    OneVsRestClassifier,
+    OneVsOneClassifier,
+)
+
+
+@dataclass
+class Need:
+    """What the steps that see one raw column ask of it."""
+
+    used: bool = False
+    kind: Literal["number", "category"] | None = None
+    levels: tuple[Level, ...] = ()
+    as_category: bool = False
+    """Whether it must arrive as a pandas category, as for a booster."""
+    blank: Any = np.nan
+    """How a missing category was written in training."""
+    imputed: bool = False
+
+    def number(self) -> None:
+        self.used, self.kind = True, self.kind or "number"
+
+    def category(self, labels: Sequence[Any]) -> None:
+        self.used, self.kind = True, "category"
+        self.levels = tuple(dict.fromkeys((*self.levels, *plain_levels(labels))))
+        if not self.imputed and any(label is None for label in labels):
+            self.blank = None
+
+
+def delegate(model: Any) -> Any:
+    """The estimator whose scores a wrapper passes on unchanged, if it is such a wrapper."""
+    if library_of(model) != "sklearn":
+        return None
+    if isinstance(model, FrozenEstimator):
+        return model.estimator
+    if isinstance(model, FixedThresholdClassifier | TunedThresholdClassifierCV):
+        return getattr(model, "estimator_", model.estimator)
+    return getattr(model, "best_estimator_", None)
+
+
+def members(model: Any) -> list[Any]:
+    """The fitted estimators to which a wrapper hands its input as it came."""
+    if (inner := delegate(model)) is not None:
+        return [inner]
+    if isinstance(model, CalibratedClassifierCV):
+        return [fold.estimator for fold in model.calibrated_classifiers_]
+    if isinstance(model, TransformedTargetRegressor):
+        return [model.regressor_]
+    return list(model.estimators_) if isinstance(model, _COMMITTEES) else []
+
+
+def needs_of(model: Any, count: int) -> list[Need]:
+    needs = [Need() for _ in range(count)]
+    _follow(model, needs)
+    return needs
+
+
+def _follow(step: Any, columns: list[Need]) -> list[Need]:
+    """Record what a step asks of its columns. Return its output columns where any is still a raw one, or else none."""
+    if not columns or step is None or isinstance(step, str):
+        return [] if step == "drop" else columns
+    if isinstance(step, Pipeline):
+        for _, inner in step.steps:
+            columns = _follow(inner, columns)
+        return columns
+    if isinstance(step, ColumnTransformer):
+        return _follow_branches(step, columns)
+    if isinstance(step, FunctionTransformer) and step.func is None:
+        return columns
+    if isinstance(step, FeatureUnion):
+        for _, inner in step.transformer_list:
+            _use(_follow(inner, columns))
+        return []
+    if inners := members(step):
+        outputs = [_follow(inner, columns) for inner in inners]
+        return outputs[0]
+    if getattr(step, "_preprocessor", None) is not None and library_of(step) == "sklearn":
+        _follow(step._preprocessor, columns)
+    _use(columns)
+    if isinstance(step, SimpleImputer):
+        return _follow_imputer(step, columns)
+    if boosted := booster_within(step):
+        for j, column in enumerate(columns):
+            if j in boosted.levels and boosted.codes[j] == tuple(range(len(boosted.levels[j]))):
+                column.category(boosted.levels[j])
+                column.as_category = True
+            else:
+                column.number()
+    elif library_of(step) == "catboost":
+        for j, column in enumerate(columns):
+            column.category(()) if j in step.get_cat_feature_indices() else column.number()
+    elif library_of(step) == "sklearn" and hasattr(step, "categories_"):
+        for column, labels in zip(columns, step.categories_, strict=True):
+            column.category(labels)
+    elif _takes_numbers(step):
+        for column in columns:
+            column.number()
+    return []
+
+
+def _use(columns: list[Need]) -> None:
+    for column in columns:
+        column.used = True
+
+
+def _takes_numbers(step: Any) -> bool:
+    if isinstance(step, FunctionTransformer):
+        return isinstance(step.func, np.ufunc)
+    reads_anything = isinstance(step, MissingIndicator) or "feature_extraction" in type(step).__module__
+    return library_of(step) == "sklearn" and not reads_anything
+
+
+def _follow_branches(step: Any, columns: list[Need]) -> list[Need]:
+    outputs: list[Need] = []
+    for name, inner, _ in step.transformers_:
+        passed = _follow(inner, [columns[j] for j in step._transformer_to_input_indices[name]])
+        place = step.output_indices_[name]
+        width = place.stop - place.start
+        outputs += passed if len(passed) == width else [Need() for _ in range(width)]
+    return outputs
+
+
+def _follow_imputer(step: Any, columns: list[Need]) -> list[Need]:
+    kept = []
+    for column, filler in zip(columns, step.statistics_, strict=True):
+        if step.strategy in ("mean", "median"):
+            column.number()
+        if not column.imputed and step.missing_values is None:
+            column.blank = None
+        column.imputed = True
+        if step.keep_empty_features or filler == filler:
+            kept.append(column)
+    return kept + [Need() for _ in (step.indicator_.features_ if step.add_indicator else ())]

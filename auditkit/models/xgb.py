@@ -1,0 +1,124 @@
+"""XGBoost boosters and their scikit-learn wrappers."""
+
+import json
+import warnings
+from typing import Any
+
+import numpy as np
+
+from auditkit.arrays import Floats
+from auditkit.data.table import Level
+from auditkit.models.boosting import Boosted, labelled, softmax
+from auditkit.models.fitted import Output
+from auditkit.models.inputs import input_names, merge_levels, names_needed
+from auditkit.models.options import ModelOptions
+from auditkit.models.refusals import reading, refusal, require_one_output
+
+_OUTPUTS: dict[str, Output] = {
+    "binary:logistic": "probability",
+    "multi:softprob": "probability",
+    "multi:softmax": "probability",
+    "binary:logitraw": "decision",
+    "binary:hinge": "decision",
+}
+
+
+def describe(model: Any, options: ModelOptions) -> Boosted:
+    import xgboost
+
+    wrapped = not isinstance(model, xgboost.Booster)
+    with reading("fitted XGBoost model", "Train it first."):
+        booster = model.get_booster() if wrapped else model
+        learner = json.loads(booster.save_config())["learner"]
+        count, total = booster.num_features(), booster.num_boosted_rounds()
+    if not total:
+        raise refusal("The XGBoost model has no trained rounds.", "Train it first.")
+    shape, objective = learner["learner_model_param"], learner["objective"]["name"]
+    require_one_output(int(shape.get("num_target", 1)))
+    names = input_names(booster.feature_names, count, options)
+    levels = _levels(booster, names, options)
+    linear = learner["gradient_booster"]["name"] == "gblinear"
+    if linear and options.rounds:
+        raise refusal("A linear booster keeps only its last round.", "Remove this option.", "rounds")
+    class_count = int(shape["num_class"])
+    output = _OUTPUTS.get(objective, "decision" if class_count > 1 else "value")
+    if objective == "reg:logistic" and (
+        hasattr(model, "classes_") or options.classes or options.output == "probability"
+    ):
+        output = "probability"
+
+    def predict(matrix: Floats, rounds: int, offset: Floats | None, margin: bool) -> Any:
+        # These two objectives' own final output is a label.
+        raw = margin or objective in ("multi:softmax", "binary:hinge")
+        if linear:
+            rows = xgboost.DMatrix(matrix, base_margin=offset)
+            values = booster.predict(rows, output_margin=raw, validate_features=False)
+        else:
+            values = booster.inplace_predict(
+                np.ascontiguousarray(matrix),
+                iteration_range=(0, rounds),
+                predict_type="margin" if raw else "value",
+                validate_features=False,
+                base_margin=offset,
+            )
+        return softmax(values) if objective == "multi:softmax" and not margin else values
+
+    best = None if linear else booster.attr("best_iteration")
+    boosted = Boosted(
+        library="XGBoost linear booster" if linear else "XGBoost",
+        booster=booster,
+        count=count,
+        names=names,
+        levels=levels,
+        codes={j: tuple(range(len(known))) for j, known in levels.items()},
+        output=output,
+        classes=() if output == "value" else _classes(booster, max(class_count, 2)),
+        total=total,
+        best=None if best is None else int(best) + 1,
+        predict=predict,
+        missing=_sentinel(model.missing if wrapped else _wrapper_settings(booster).get("missing"), options),
+        used=("missing",),
+    )
+    return labelled(boosted, model) if wrapped else boosted
+
+
+def _wrapper_settings(booster: Any) -> dict[str, Any]:
+    """XGBoost 1.x wrappers saved their settings, labels included, as an attribute."""
+    return dict(json.loads(booster.attr("scikit_learn") or "{}"))
+
+
+def _classes(booster: Any, count: int) -> tuple[Level, ...]:
+    stored = tuple(_wrapper_settings(booster).get("classes_", ()))
+    return stored if len(set(stored)) == len(stored) == count else tuple(range(count))
+
+
+def _sentinel(stored: float | None, options: ModelOptions) -> float | None:
+    if stored is None or np.isnan(stored):
+        return options.missing
+    if options.missing not in (None, stored):
+        raise refusal(f"The model stores its own number for missing, {stored:g}.", "Remove this option.", "missing")
+    return float(stored)
+
+
+def _levels(booster: Any, names: list[str] | None, options: ModelOptions) -> dict[int, tuple[Level, ...]]:
+    categorical = [j for j, kind in enumerate(booster.feature_types or ()) if kind == "c"]
+    if not categorical and not options.categories:
+        return {}
+    if names is None:
+        raise names_needed(booster.num_features())
+    levels = merge_levels(names, _stored_levels(booster), options)
+    if unknown := [names[j] for j in categorical if j not in levels]:
+        raise refusal(
+            f"The model stores no usable category labels for {', '.join(unknown)}.",
+            "List each one's labels in training order, as frame[name].cat.categories gave them.",
+            "categories",
+        )
+    return levels
+
+
+def _stored_levels(booster: Any) -> dict[int, tuple[Level, ...]]:
+    with warnings.catch_warnings(action="ignore"):
+        categories = booster.get_categories(export_to_arrow=True)
+    if categories.empty():
+        return {}
+    return {j: tuple(labels.to_pylist()) for j, (_, labels) in enumerate(categories.to_arrow()) if labels is not None}

@@ -1,0 +1,116 @@
+"""XGBoost's JSON and UBJ files, checked before the library sees them."""
+
+import json
+import warnings
+from typing import Any
+
+import numpy as np
+
+from auditkit.models import ubjson
+from auditkit.models.nodes import require_tree
+from auditkit.models.refusals import MAX_CLASSES, MAX_INPUTS, reading, refusal, require, require_one_output
+
+_PER_NODE = ("right_children", "parents", "split_indices", "split_conditions", "default_left", "sum_hessian")
+_MAX_CATEGORY = 2**24
+
+
+def read_booster(data: bytes) -> Any:
+    import xgboost
+
+    with reading("XGBoost model"), warnings.catch_warnings(action="ignore"):
+        check(data)
+        return xgboost.Booster(model_file=bytearray(data))
+
+
+def check(data: bytes) -> None:
+    document = ubjson.loads(data) if data.startswith(b"{L") else json.loads(data, object_pairs_hook=_unrepeated)
+    # A pickled booster holds its training settings beside the model.
+    learner = document.get("Model", document).get("learner")
+    if learner is None or "attributes" not in learner:
+        raise refusal("This JSON file is not an XGBoost model.", "Save the model with save_model('model.json').")
+    shape = learner["learner_model_param"]
+    features, classes = int(shape["num_feature"]), int(shape["num_class"])
+    require_one_output(int(shape.get("num_target", 1)))
+    require(int(shape.get("num_target", 1)) == 1, "it has no output")
+    require(0 < features <= MAX_INPUTS, f"it must have from 1 to {MAX_INPUTS:,} inputs")
+    require(0 <= classes <= MAX_CLASSES, f"it may have at most {MAX_CLASSES:,} classes")
+    for key in ("feature_names", "feature_types"):
+        require(len(learner.get(key, ())) in (0, features), "its inputs and their names differ in number")
+    groups = max(classes, 1)
+    require(shape["base_score"].count(",") + 1 in (1, groups), "its base scores and classes differ in number")
+    booster = learner["gradient_booster"]
+    model = booster.get("gbtree", booster)["model"]
+    if booster["name"] == "gblinear":
+        require(len(model["weights"]) == (features + 1) * groups, "its weights and inputs differ in number")
+        return
+    trees = model["trees"]
+    _check_order(model, groups)
+    for holder in (booster, model):
+        require(len(holder.get("weight_drop", trees)) == len(trees), "its trees and their weights differ in number")
+    if "cats" in model:
+        _check_labels(model["cats"], features)
+    for tree in trees:
+        _check_tree(tree, features, groups)
+
+
+def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    entries = dict(pairs)
+    require(len(entries) == len(pairs), "a key is repeated")
+    return entries
+
+
+def _within(values: Any, limit: int) -> bool:
+    return not len(values) or bool(np.min(values) >= 0 and np.max(values) < limit)
+
+
+def _rises_to(values: Any, last: int) -> bool:
+    return bool(values[0] == 0 and values[-1] == last and (np.diff(np.asarray(values, dtype=np.int64)) >= 0).all())
+
+
+def _check_order(model: dict[str, Any], groups: int) -> None:
+    count, sizes = len(model["trees"]), model["gbtree_model_param"]
+    require(0 < count == int(sizes["num_trees"]) == len(model["tree_info"]), "it has no trees, or not all of them")
+    require(0 < int(sizes.get("num_parallel_tree", 1)) <= count, "its rounds do not match its trees")
+    require([tree["id"] for tree in model["trees"]] == list(range(count)), "its trees are misnumbered")
+    require(_within(model["tree_info"], groups), "a tree belongs to a class that the model lacks")
+    require(_rises_to(model.get("iteration_indptr", (0, count)), count), "its rounds do not match its trees")
+
+
+def _check_labels(stored: dict[str, Any], features: int) -> None:
+    counts = []
+    for labels in stored["enc"]:
+        if len(offsets := labels.get("offsets", ())):
+            require(_rises_to(offsets, len(labels.get("utf8_bytes", labels.get("values")))), "its labels are garbled")
+        counts.append(max(len(offsets) - 1, 0) if "offsets" in labels else len(labels["values"]))
+    if counts:
+        whole = len(counts) == features and np.array_equal(stored["feature_segments"], np.cumsum([0, *counts]))
+        order = stored["sorted_idx"]
+        require(whole and len(order) == sum(counts), "its labels are garbled")
+        require(_within(order, max(counts)) and (order < np.repeat(counts, counts)).all(), "its labels are garbled")
+
+
+def _check_tree(tree: dict[str, Any], features: int, groups: int) -> None:
+    left, right, parents = (np.asarray(tree[key]) for key in ("left_children", "right_children", "parents"))
+    count, width = int(tree["tree_param"]["num_nodes"]), max(int(tree["tree_param"]["size_leaf_vector"]), 1)
+    whole = all(len(tree[key]) == count for key in _PER_NODE) and len(tree.get("split_type", left)) == count
+    require(whole and len(left) == count and width in (1, groups), "a tree's lists differ in length")
+    require(int(tree["tree_param"]["num_feature"]) <= features, "a tree has more inputs than the model")
+    splits = np.flatnonzero(left != -1)
+    children = np.concatenate([left[splits], right[splits]])
+    require_tree(children, np.asarray(tree["split_indices"])[splits], count, features)
+    require(_within(parents[1:], count) and (parents[children] == np.tile(splits, 2)).all(), "a node has no parent")
+    if width == 1:
+        # The library finds the right child by adding one to the left.
+        require((right[splits] == left[splits] + 1).all(), "a tree's branches are out of order")
+    elif "leaf_weights" in tree:
+        require(_within(right[left == -1], len(tree["leaf_weights"]) // width), "a leaf has no values")
+    else:
+        require(len(tree["base_weights"]) == count * width, "a leaf has no values")
+    kinds = np.asarray(tree.get("split_type", ()))
+    if kinds.any() or len(tree.get("categories_nodes", ())):
+        starts, sizes = (np.asarray(tree[key], dtype=np.int64) for key in ("categories_segments", "categories_sizes"))
+        listed = np.array_equal(np.flatnonzero(kinds), tree["categories_nodes"]) and _within(kinds, 2)
+        require(listed and len(starts) == len(sizes) == kinds.sum(), "a split has no categories")
+        total = len(tree["categories"])
+        fits = _within(starts, total) and _within(sizes - 1, total) and _within(starts + sizes - 1, total)
+        require(fits and _within(tree["categories"], _MAX_CATEGORY), "a split's categories are garbled")
