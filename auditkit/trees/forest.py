@@ -99,6 +99,19 @@ def _lay_out(
     return count, deepest
 
 
+@kernel
+def count_below(points: Floats, values: Floats, counts: Ints) -> None:
+    """`np.searchsorted`, into zeros. It is faster because many searches take each halving together, with no branch."""
+    for first in range(0, len(values), 256):
+        some = range(np.uint64(first), np.uint64(min(first + 256, len(values))))
+        left = len(points)
+        while left:
+            half = (left + 1) >> 1
+            for i in some:
+                counts[i] += half * (points[np.uint64(counts[i] + half - 1)] < values[i])
+            left -= half
+
+
 def in_blocks(by_column: Ints) -> Bins:
     """Columns by rows, as blocks by columns by lanes. Spare lanes hold bin 0."""
     columns, rows = by_column.shape

@@ -23,13 +23,29 @@ def shapley_weights(most: int) -> Floats:
     return np.array([[1 / (a * comb(a + b, a)) if a else 0.0 for b in range(most + 1)] for a in range(most + 1)])
 
 
-def add_pair_values(game: Game, roots: Ints, bins: Bins, background: Bins, weights: Floats, out: Floats) -> None:
-    """Add to `out`, which is rows by players. `weights` has one for each lane of the background."""
+def add_pair_values(
+    game: Game, roots: Ints, least: int, bins: Bins, background: Bins, weights: Floats, out: Floats
+) -> None:
+    """Add the part of the leaves that have `least` players or more. `weights` has one for each background lane."""
     forest = game.forest
     stack = np.empty((2 * forest.depth + 1, 5), dtype=np.int64)
     taken, position = np.zeros(forest.depth + 1, dtype=np.int64), np.zeros(game.players, dtype=np.int64)
     chances = shapley_weights(int(game.edges["most"][roots].max(initial=0)))
-    _pair(forest.nodes, forest.sets, game.edges, roots, bins, background, weights, chances, stack, taken, position, out)
+    _pair(
+        forest.nodes,
+        forest.sets,
+        game.edges,
+        roots,
+        least,
+        bins,
+        background,
+        weights,
+        chances,
+        stack,
+        taken,
+        position,
+        out,
+    )
 
 
 @inlined
@@ -44,6 +60,7 @@ def _pair(
     sets: Ints,
     edges: Nodes,
     roots: Ints,
+    least: int,
     bins: Bins,
     background: Bins,
     weights: Floats,
@@ -65,7 +82,7 @@ def _pair(
                     choice = taken[count] = stack[top, 4]
                     if count:
                         position[choice >> 1] = count
-                    while others and nodes[at].column >= 0:
+                    while others and nodes[at].column >= 0 and edges[at].most >= least:
                         node, player = nodes[at], edges[at + 1].player
                         row_left = goes_left(node, sets, bins, row >> 6) >> (row & 63) & 1
                         near, far = (at + 1, np.int64(node.right)) if row_left else (np.int64(node.right), at + 1)
@@ -79,7 +96,7 @@ def _pair(
                             top = _push(stack, top, far, parting, count, own, choice)
                             others ^= parting
                         at = near
-                    if others:
+                    if others and edges[at].most >= least:
                         value = nodes[at].value * total(where(others, load(weights, block * LANES), 0.0))
                         gain, loss = value * chances[own, count - own], -value * chances[count - own, own]
                         for i in range(1, count + 1):

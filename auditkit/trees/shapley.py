@@ -4,41 +4,59 @@ import numpy as np
 
 from auditkit.arrays import Bools, Floats, Ints
 from auditkit.trees.forest import Bins
-from auditkit.trees.lanes import LANES, OCTET
+from auditkit.trees.lanes import LANES
 from auditkit.trees.pairs import add_pair_values
 from auditkit.trees.paths import Game
 from auditkit.trees.quadrature import path_values
-from auditkit.trees.runtime import aligned, run_all, spans
-from auditkit.trees.tables import CODE_BITS, add_table_values
+from auditkit.trees.runtime import run_all, spans
+from auditkit.trees.tables import CODE_BITS, table_values
+
+
+def _costs(most: Ints, leaves: Floats, rows: int, others: int) -> tuple[Floats, Floats]:
+    """Rough nanoseconds for each tree, by tables and by a walk, from the most players on a path. Fitted to timings."""
+    subsets = 2.0 ** np.minimum(most, CODE_BITS)
+    reading = (rows + others) * np.clip(subsets / 256, 0.2, 2.0)
+    if not others:
+        by_tables = np.where(most <= 12, leaves * (100 + 2 * subsets * most + reading), np.inf)
+        return by_tables, leaves * max(rows, LANES) * (most + 2) * 0.15
+    pairing = np.minimum(subsets, np.minimum(subsets, rows) * np.minimum(subsets, others) / 2500)
+    by_pairs = 2.5 * rows * others**0.85 * leaves**0.55 * most
+    return leaves * (700 + reading + pairing) + (most >= CODE_BITS) * by_pairs / 10, by_pairs
 
 
 def worth_tabulating(most: Ints, leaves: Floats, rows: int, others: int) -> Bools:
-    """For each tree, from the most players on a path. A poor guess costs time and nothing else."""
-    if not others:
-        return (most <= 12) & (rows >= 32 << np.minimum(most, 12))
-    # Rough nanoseconds, fitted to timings.
-    by_tables, by_pairs = leaves * (400 + 2 * (rows + others)), 15 * rows * others**0.85 * leaves**0.55
-    return np.asarray((most < CODE_BITS) & (by_tables < by_pairs))
+    """A poor guess costs time and nothing else."""
+    return np.less(*_costs(most, leaves, rows, others))
+
+
+def _shapes(game: Game) -> tuple[Ints, Ints, Floats]:
+    """The trees that have a split: their roots, the most players on a path, and their numbers of leaves."""
+    roots = game.forest.roots[game.edges["most"][game.forest.roots] > 0]
+    return roots, game.edges["most"][roots], (game.forest.nodes["end"][roots] - roots + 1) / 2
+
+
+def estimated_seconds(game: Game, rows: int, others: int) -> float:
+    return float(np.minimum(*_costs(*_shapes(game)[1:], rows, others)).sum() / 1e9)
 
 
 def shapley_values(game: Game, bins: Bins, rows: int, background: Bins | None, weights: Floats) -> Floats:
     """Rows by players. Path-dependent without a background; with one, `weights` has a number for each of its rows."""
-    roots = game.forest.roots
-    roots = roots[game.edges["most"][roots] > 0]
-    most, leaves = game.edges["most"][roots], (game.forest.nodes["end"][roots] - roots + 1) / 2
+    roots, most, leaves = _shapes(game)
     tabled = worth_tabulating(most, leaves, rows, len(weights))
-    out = aligned(rows, -(-game.players // OCTET) * OCTET)
+    out = np.zeros((rows, game.players))
     if tabled.any():
-        add_table_values(game, roots[tabled], bins, background, weights, out)
+        out[:] = table_values(game, roots[tabled], bins, rows, background, weights)
     rest, lanes = roots[~tabled], np.pad(weights, (0, -len(weights) % LANES))
+    unfinished = roots[tabled & (most >= CODE_BITS)]
 
     def walk(blocks: slice) -> None:
         part = out[blocks.start * LANES : blocks.stop * LANES]
         if background is None:
-            part[:, : game.players] += path_values(game, rest, bins[blocks])[: len(part)]
+            part += path_values(game, rest, bins[blocks])[: len(part)]
         else:
-            add_pair_values(game, rest, bins[blocks], background, lanes, part)
+            add_pair_values(game, rest, 0, bins[blocks], background, lanes, part)
+            add_pair_values(game, unfinished, CODE_BITS, bins[blocks], background, lanes, part)
 
-    if len(rest):
+    if len(rest) or len(unfinished):
         run_all(walk, spans(len(bins), min(len(bins) // 8 + 1, 16)))
-    return out[:, : game.players]
+    return out

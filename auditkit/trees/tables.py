@@ -40,22 +40,22 @@ def patches_of(game: Game, roots: Ints, rows: int) -> tuple[Ints, Ints]:
     nodes = game.forest.nodes
     splits = (nodes["end"] - np.arange(len(nodes))) >> 1
     bits = game.edges["count"] + splits
-    fits = (bits <= min(rows.bit_length() - 4, 12)) | (splits <= 1)
+    fits = (bits <= min(rows.bit_length() - 4, 13)) | (splits <= 1)
     wanted = np.zeros(len(nodes) + 1, dtype=np.int8)
     wanted[roots] = 1
     wanted[nodes["end"][roots]] -= 1
-    tops = np.flatnonzero(fits & ~(fits[nodes["parent"]] & (nodes["parent"] >= 0)) & (wanted.cumsum()[:-1] > 0))
+    fits &= (wanted.cumsum()[:-1] > 0) & (game.edges["most"] < CODE_BITS)
+    tops = np.flatnonzero(fits & ~(fits[nodes["parent"]] & (nodes["parent"] >= 0)))
     return tops, bits[tops]
 
 
-def add_table_values(
-    game: Game, roots: Ints, bins: Bins, background: Bins | None, weights: Floats, out: Floats
-) -> None:
-    """Add to `out`: rows by players, padded to whole octets. Without a background, paths may have `DENSE_PLAYERS`."""
-    forest, rows = game.forest, len(out)
+def table_values(game: Game, roots: Ints, bins: Bins, rows: int, background: Bins | None, weights: Floats) -> Floats:
+    """Rows by players, from the leaves with under `CODE_BITS` players. With no background, `DENSE_PLAYERS` at most."""
+    forest = game.forest
     others = bins[:0] if background is None else background
     tops, bits = patches_of(game, roots, rows)
-    octets = np.minimum(bits, out.shape[1] // OCTET)
+    sums = aligned(-(-game.players // OCTET), rows, OCTET)
+    octets = np.minimum(bits, len(sums))
     sizes = np.minimum(1 << bits, rows) * octets * OCTET
     # Batches are cut by size alone, and a row adds up its patches in order, so the thread count changes nothing.
     batch_of = np.cumsum(8 * sizes + 4 * rows) // BATCH_BYTES
@@ -66,7 +66,7 @@ def add_table_values(
     dense = 1 << min(most, DENSE_PLAYERS)
     scratches = [
         _Scratch(
-            lookup=np.full(1 << min(int(bits.max()), lanes.bit_length() + 1), -1, dtype=np.int32),
+            lookup=np.full(1 << min(int(bits.max(initial=0)), lanes.bit_length() + 1), -1, dtype=np.int32),
             codes=aligned(6, lanes, dtype=np.int32),
             weights=aligned(lanes),
             subsets=aligned(dense * (OCTET + 2)),
@@ -76,8 +76,8 @@ def add_table_values(
     ]
     same, powers, chances = background is bins, _powers(), shapley_weights(CODE_BITS)
     for batch in batches:
-        # For each patch: its top, where its table starts, how many octets of players it touches, and which.
-        plan = np.zeros((len(batch), 3 + CODE_BITS), dtype=np.int64)
+        # For each patch: its top, where its table starts, its octets of players and codes, and which octets.
+        plan = np.zeros((len(batch), 4 + CODE_BITS), dtype=np.int64)
         plan[:, 0], plan[:, 1] = tops[batch], np.cumsum(sizes[batch]) - sizes[batch]
 
         def tabulate(thread: int, plan: Ints = plan) -> None:
@@ -88,10 +88,11 @@ def add_table_values(
             )  # fmt: skip
 
         def look_up(part: slice, plan: Ints = plan) -> None:
-            _look_up(plan, entries, tables, part.start, part.stop, out)
+            _look_up(plan, entries, tables, part.start, part.stop, np.empty((len(plan) + 3, 2), dtype=np.int64), sums)
 
         run_all(tabulate, range(len(scratches)))
-        run_all(look_up, spans(rows, -(-rows // threads())))
+        run_all(look_up, spans(rows, min(rows // threads() + 1, 2**13)))
+    return sums.transpose(1, 0, 2).reshape(rows, -1)[:, : game.players]
 
 
 def _powers() -> Floats:
@@ -206,11 +207,10 @@ def _tabulate(
         octets = 0
         for i in range(count):
             octet, place = edges[steps[0, i] + 1].player >> 3, 0
-            plan[patch, 3 + octets] = octet
-            while plan[patch, 3 + place] != octet:
+            plan[patch, 4 + octets] = octet
+            while plan[patch, 4 + place] != octet:
                 place += 1
             octets += place == octets
-        plan[patch, 2], width = octets, octets * OCTET
 
         kinds = other_kinds = 0
         for side in range(2 if len(background) and not same else 1):
@@ -223,8 +223,9 @@ def _tabulate(
                     mass[i] = 0.0
                 for i in range(len(weights)):
                     mass[np.uint64(source[row, i])] += weights[i]
+        plan[patch, 2], plan[patch, 3] = octets, kinds
         table, theirs = plan[patch, 1], 2 if same else 3
-        for i in range(table, table + kinds * width, OCTET):
+        for i in range(table, table + kinds * octets * OCTET, OCTET):
             store(tables, i, load_octet(powers, 0) * 0.0)
 
         for leaf in range(top, nodes[top].end):
@@ -233,14 +234,14 @@ def _tabulate(
                 continue
             for side in range(2 if len(background) and not same else 1):
                 _failures(nodes, edges, top, leaf, steps, codes, side, other_kinds if side else kinds)
-            # Each player's place in a table's row, and its share, which the deepest of its edges holds.
+            # Where each player's values start in the table, and its share, which the deepest of its edges holds.
             size, seen, at = 1 << players, 0, leaf
             while seen != size - 1:
                 edge, place = edges[at], 0
                 if not seen >> edge.slot & 1:
-                    while plan[patch, 3 + place] != edge.player >> 3:
+                    while plan[patch, 4 + place] != edge.player >> 3:
                         place += 1
-                    steps[0, edge.slot], steps[1, edge.slot] = table + place * OCTET + (edge.player & 7), at
+                    steps[0, edge.slot], steps[1, edge.slot] = table + place * kinds * OCTET + (edge.player & 7), at
                     seen |= 1 << edge.slot
                 at = nodes[at].parent
             if not len(background):
@@ -269,11 +270,11 @@ def _tabulate(
                             loss += mass[i] * chances[lacking, count_bits(needed)]
                             gain = value * mass[i] * chances[count_bits(needed), lacking]
                             while needed:
-                                tables[steps[0, lowest_bit(needed)] + kind * width] += gain
+                                tables[steps[0, lowest_bit(needed)] + kind * OCTET] += gain
                                 needed &= needed - 1
                             hits &= hits - 1
                     while failed and loss:
-                        tables[steps[0, lowest_bit(failed)] + kind * width] -= value * loss
+                        tables[steps[0, lowest_bit(failed)] + kind * OCTET] -= value * loss
                         failed &= failed - 1
                 continue
             _sum_subsets(np.int64(players), powers, subsets)
@@ -282,18 +283,29 @@ def _tabulate(
                 for kind in range(kinds):
                     met = codes[2, kind] ^ (size - 1)
                     change = subsets[np.uint64(met)] - subsets[np.uint64(size + (met & without))]
-                    tables[np.uint64(place + kind * width)] += value * change
+                    tables[np.uint64(place + kind * OCTET)] += value * change
 
 
 @kernel
-def _look_up(plan: Ints, entries: Ints, tables: Floats, start: int, stop: int, out: Floats) -> None:
-    players = out.shape[1]
-    step = max(2**14 // players, 256)
-    for first in range(start, stop, step):
+def _look_up(plan: Ints, entries: Ints, tables: Floats, start: int, stop: int, found: Ints, sums: Floats) -> None:
+    """Add four patches at a time, which spares three of every four trips to `sums`."""
+    for octet in range(len(sums)):
+        count = 0
         for patch in range(len(plan)):
-            octets = plan[patch, 2]
-            for i in range(octets):
-                table, column = plan[patch, 1] + i * OCTET, plan[patch, 3 + i] * OCTET
-                for row in range(first, min(first + step, stop)):
-                    values = load_octet(tables, table + entries[patch, np.uint64(row)] * octets * OCTET)
-                    store(out, row * players + column, load_octet(out, row * players + column) + values)
+            for i in range(plan[patch, 2]):
+                if plan[patch, 4 + i] == octet:
+                    found[count, 0], found[count, 1] = patch, plan[patch, 1] + i * plan[patch, 3] * OCTET
+                    count += 1
+        for i in range(0, count, 4):
+            (a, first), (b, second) = (found[i, 0], found[i, 1]), (found[i + 1, 0], found[i + 1, 1])
+            (c, third), (d, fourth) = (found[i + 2, 0], found[i + 2, 1]), (found[i + 3, 0], found[i + 3, 1])
+            for row in range(np.uint64(start), np.uint64(stop)):
+                at = (octet * sums.shape[1] + np.int64(row)) * OCTET
+                values = load_octet(sums, at) + load_octet(tables, first + entries[a, row] * OCTET)
+                if i + 1 < count:
+                    values = values + load_octet(tables, second + entries[b, row] * OCTET)
+                if i + 2 < count:
+                    values = values + load_octet(tables, third + entries[c, row] * OCTET)
+                if i + 3 < count:
+                    values = values + load_octet(tables, fourth + entries[d, row] * OCTET)
+                store(sums, at, values)

@@ -8,10 +8,11 @@ import pytest
 
 from auditkit.data.table import Column, Table
 from auditkit.models.model import Core, Question, by_prediction
-from auditkit.models.trees import reading as reading_module
+from auditkit.models.trees import rows as rows_module
 from auditkit.models.trees.ensemble import UNITS, Ensemble, Unreadable
 from auditkit.models.trees.reading import reading_of
 from auditkit.trees import shapley as shapley_module
+from auditkit.trees import tables as tables_module
 from tests.trees.oracles import coalitions, gathered, interaction, interventional, shapley
 
 LEVELS = 70
@@ -141,7 +142,10 @@ def test_long_paths_share_the_prize_equally(length):
     np.testing.assert_allclose(trees.shap(ones, background)[0], 1 / length)
 
 
-def test_tables_and_pairs_agree_on_deep_wide_trees(monkeypatch):
+@pytest.mark.parametrize("longest", [30, 10])
+def test_tables_and_pairs_agree_on_deep_wide_trees(longest, monkeypatch):
+    monkeypatch.setattr(shapley_module, "CODE_BITS", longest)
+    monkeypatch.setattr(tables_module, "CODE_BITS", longest)
     rng = np.random.default_rng(0)
     trees, table = read(random_trees(rng, 70, 3, depth=20, stop=0.36), 70), random_rows(rng, 300, 70)
     found = []
@@ -200,11 +204,16 @@ def test_neither_threads_nor_passes_change_the_numbers(monkeypatch):
     for threads in (1, 2, 3):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
         runs.append(everything(trees, table, questions))
-    monkeypatch.setattr(reading_module, "PASS_CELLS", 32 * 1000)
+    monkeypatch.setattr(rows_module, "PASS_CELLS", 32 * 1000)
     for one, two, three, in_parts in zip(*runs, everything(trees, table, questions), strict=True):
         np.testing.assert_array_equal(one, two)
         np.testing.assert_array_equal(one, three)
         np.testing.assert_allclose(one, in_parts, atol=1e-11)
+
+
+def test_the_time_estimate_grows_with_the_job():
+    trees, small, large = read(chain(40), 40), table_of(np.ones((100, 40))), table_of(np.ones((10_000, 40)))
+    assert 0 < trees.shap_seconds(small, 50) < trees.shap_seconds(large, 50) < trees.shap_seconds(large, 5000)
 
 
 def test_trees_without_a_split():

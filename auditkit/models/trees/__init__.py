@@ -8,7 +8,7 @@ import numpy as np
 
 from auditkit.arrays import Ints
 from auditkit.data.table import Table
-from auditkit.models.model import Core, Model, ModelError, Trees
+from auditkit.models.model import Core, Model, Trees
 from auditkit.models.trees.ensemble import Ensemble, Unreadable
 
 _NOTE = "The model is explained through its predictions alone, and not its trees, because "
@@ -47,12 +47,6 @@ def _verified(model: Model, core: Core, tables: list[Table]) -> Trees | None:
         from auditkit.models.trees.columns import sources
 
         source = sources(core.steps, source)
-        try:
-            width = core.matrix(tables[0].take(slice(1))).shape[1]
-        except Exception as error:
-            raise ModelError(f"The model raised {type(error).__name__}.") from error
-        if width != len(source):
-            raise Unreadable("its Pipeline's columns could not be traced to the features")
     reading = reading_of(ensemble, core, source)
     verify(model, reading, tables, ensemble.precision)
     return reading

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from auditkit.arrays import Floats, Ints
 from auditkit.models.trees.ensemble import Ensemble, Unreadable
+from auditkit.trees.forest import count_below
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,8 +26,9 @@ class Cuts:
     as_seen: Callable[[Floats, int], Floats]
 
     def bins(self, values: Floats) -> Ints:
-        seen = self.as_seen(values, self.column)
-        bins = np.searchsorted(self.points, seen)
+        seen = np.require(self.as_seen(values, self.column), requirements=["C", "W"])
+        bins: Ints = np.zeros(len(seen), dtype=np.int32)
+        count_below(self.points, seen, bins)
         if self.coded:
             bins = np.where(np.append(self.points, np.nan)[bins] == seen, bins + 1, 0)
         bins += 1

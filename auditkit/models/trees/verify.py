@@ -17,9 +17,8 @@ THRESHOLDS = 64
 
 def verify(model: Model, reading: Reading, tables: list[Table], precision: float) -> None:
     rng = np.random.default_rng(0)
-    chosen = [table.values[rng.choice(len(table), min(len(table), REAL_ROWS), replace=False)] for table in tables]
-    real = tables[0].holding(np.concatenate(chosen))
-    edges = _edge_values(reading, real, through_steps=model.core is not None and model.core.steps is not None)
+    real = tables[0].holding(np.concatenate([_some_rows(table, rng) for table in tables if len(table)]))
+    edges = _edge_values(reading, real)
     missing = {j: np.array([np.nan]) for j in edges}
 
     def made_up(values: dict[int, Floats], rows: int) -> Floats:
@@ -43,18 +42,26 @@ def verify(model: Model, reading: Reading, tables: list[Table], precision: float
         try:
             compare(made_up(values, 256))
         except ModelError:
-            for j in np.unique(reading.source).tolist():
+            for j in np.unique(reading.binner.source).tolist():
                 with suppress(ModelError):
                     compare(made_up({j: values[j]}, 32))
 
 
-def _edge_values(reading: Reading, real: Table, through_steps: bool) -> dict[int, Floats]:
+def _some_rows(table: Table, rng: np.random.Generator) -> Floats:
+    """With a missing and an infinite value of each column that has one, so that a model that refuses them says so."""
+    drawn = rng.choice(len(table), min(len(table), REAL_ROWS), replace=False)
+    odd = [test(table.values).argmax(axis=0) for test in (np.isnan, np.isinf)]
+    return table.values[np.union1d(drawn, odd)]
+
+
+def _edge_values(reading: Reading, real: Table) -> dict[int, Floats]:
     """For each feature: every category, or else zero, its codes, and the numbers at and either side of thresholds."""
     values = {
         j: [np.arange(len(c.levels)) if c.levels else np.array([0.0, *c.special])] for j, c in enumerate(real.columns)
     }
-    matrix = reading.matrix(real) if through_steps else real.values
-    for cuts, j in zip(reading.cuts, reading.source.tolist(), strict=True):
+    through_steps = reading.binner.core.steps is not None
+    matrix = reading.binner.matrix(real) if through_steps else real.values
+    for cuts, j in zip(reading.binner.cuts, reading.binner.source.tolist(), strict=True):
         if real.columns[j].is_category:
             continue
         points = cuts.points[np.abs(cuts.points) < 1e38]
