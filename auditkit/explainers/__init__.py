@@ -1,0 +1,1 @@
+"""The methods that explain a model: options, a pure function and a frozen result for each."""

@@ -1,0 +1,181 @@
+"""The one way in which rows are grouped for publication: no small cell, no rare name, no exact extreme."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from auditkit.arrays import Floats, Ints
+from auditkit.data.table import Column
+from auditkit.explainers.settings import FeatureOptions
+from auditkit.explainers.study import Study, shared
+from auditkit.results.explanation import Point
+from auditkit.results.terms import with_unit
+from auditkit.results.wording import listing, number
+
+FEWEST = 10
+"""No published cell holds fewer rows."""
+MISSING = "missing"
+OTHER = "other (pooled)"
+
+
+@dataclass(frozen=True, eq=False)
+class Bins:
+    """Ranges of quantities in rising order, then categories, special codes and missing."""
+
+    codes: Ints
+    """Each row's bin, or -1 where too few rows are like it for a bin to be shown."""
+    edges: Floats
+    """Range i runs from edges[i - 1] up to, and not including, edges[i]."""
+    ranges: int
+    labels: tuple[str, ...]
+    typical: Floats
+    """A value from each bin that the model can be given. That of a range is round."""
+    shares: Floats
+    unit: str
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def points(self) -> list[Point]:
+        return [
+            Point(label=label, at=self.typical[i] if i < self.ranges else None, share=self.shares[i])
+            for i, label in enumerate(self.labels)
+        ]
+
+    def describe(self, bins: Collection[int]) -> str:
+        """A set of bins in words. The ranges among them have to be neighbours."""
+        ranges = [i for i in bins if i < self.ranges]
+        named = [self.labels[i] for i in sorted(bins) if i >= self.ranges]
+        rest = [self.labels[i] for i in range(self.ranges, len(self)) if i not in bins]
+        if not self.ranges and rest and len(named) > max(2, len(rest)):
+            return f"not {listing(rest, 6, 'or')}"
+        span = [_span(self.edges, min(ranges), max(ranges), self.unit)] if ranges else []
+        return listing(span + named, 6, "or")
+
+
+@shared
+def feature_bins(study: Study, feature: int, most: int = 10) -> Bins:
+    """One input's bins over all the audit rows."""
+    table = study.sample.table
+    column = table.columns[feature]
+    options = study.settings.feature(column.name)
+    return bin_column(column, table.values[:, feature], study.sample.weights, options, most, most_levels=most)
+
+
+def bin_column(
+    column: Column,
+    values: Floats,
+    weights: Floats,
+    options: FeatureOptions,
+    most: int = 10,
+    most_levels: int = 30,
+    fewest: int = FEWEST,
+) -> Bins:
+    distinct, position = np.unique(values, return_inverse=True)
+    counts = np.bincount(position, weights > 0, len(distinct))
+    mass = np.bincount(position, weights, len(distinct))
+    bin_of = np.full(len(distinct), -1)
+    labels: list[str] = []
+    typical: list[float] = []
+
+    def add(members: Ints, label: str, value: float) -> None:
+        bin_of[members] = len(labels)
+        labels.append(label)
+        typical.append(value)
+
+    quantity = column.is_quantity(distinct)
+    edges = np.empty(0)
+    if counts[quantity].sum() >= fewest:
+        edges = _edges(distinct[quantity], counts[quantity], mass[quantity], most, fewest)
+        cuts = np.searchsorted(distinct[quantity], edges)
+        for i, members in enumerate(np.split(np.flatnonzero(quantity), cuts)):
+            value = typical_quantity(distinct[members], mass[members])
+            label = name_of(column, value, options) if len(members) == 1 else _span(edges, i, i, options.unit)
+            add(members, label, value)
+    ranges = len(labels)
+
+    named = np.flatnonzero(~quantity & ~np.isnan(distinct))
+    named = named[np.argsort(-counts[named], kind="stable")]
+    common = named[counts[named] >= fewest][:most_levels]
+    for i in [*np.sort(common), *np.flatnonzero(np.isnan(distinct) & (counts >= fewest))]:
+        add(i, name_of(column, distinct[i], options), distinct[i])
+    if counts[rare := named[len(common) :]].sum() >= fewest:
+        add(rare, OTHER, distinct[rare[0]])
+
+    # Shares are of the rows shown, so that the hidden ones cannot be counted by subtraction.
+    shares = np.bincount(bin_of + 1, mass, len(labels) + 1)[1:]
+    shares = shares / (shares.sum() or 1)
+    return Bins(bin_of[position].astype(np.int16), edges, ranges, tuple(labels), np.array(typical), shares, options.unit)
+
+
+def name_of(column: Column, value: float, options: FeatureOptions) -> str:
+    """One value in the reader's words. The caller sees to it that enough rows share it."""
+    if math.isnan(value):
+        return MISSING
+    if column.levels is not None:
+        level = str(column.levels[int(value)])
+        return options.values.get(level, level)
+    return options.special.get(value) or options.values.get(f"{value:g}") or with_unit(number(value, 6), options.unit)
+
+
+def typical_quantity(values: Floats, weights: Floats, within: float = 0.25) -> float:
+    """The roundest number near the median of values in rising order: within that share of the weight on either side."""
+    shares = np.cumsum(weights) / weights.sum()
+    low, high = values[np.searchsorted(shares, [0.5 - within, 0.5 + within])]
+    return roundest(low, high)
+
+
+def roundest(low: float, high: float) -> float:
+    """The number from `low` to `high` that needs the fewest digits."""
+    if low <= 0 <= high:
+        return 0.0
+    top = math.floor(math.log10(max(abs(low), abs(high))))
+    for power in range(top, top - 15, -1):
+        for step in (5 * 10.0**power, 10.0**power):
+            candidate = round(round((low + high) / 2 / step) * step, -power)
+            if low <= candidate <= high:
+                return float(candidate)
+    return float(high)
+
+
+def publishable_counts(counts: Ints) -> tuple[list[int | None], bool]:
+    """Counts of one to nine become None, and then the others are rounded to tens so that totals give nothing away."""
+    small = (counts > 0) & (counts < FEWEST)
+    shown = np.round(counts, -1) if small.any() else counts
+    return [None if hide else int(count) for count, hide in zip(shown, small, strict=True)], bool(small.any())
+
+
+def _edges(distinct: Floats, counts: Floats, mass: Floats, most: int, fewest: int) -> Floats:
+    """Round cuts near the quantiles, with at least `fewest` rows between any two."""
+    if len(distinct) <= most:
+        candidates = [
+            value if count >= FEWEST else roundest(np.nextafter(before, np.inf), value)
+            for (before, value), count in zip(pairwise(distinct), counts[1:], strict=True)
+        ]
+    else:
+        # A value that many rows share, such as zero, takes one bin and leaves the others to the rest.
+        for _ in range(12):
+            mass = np.minimum(mass, mass.sum() / most)
+        shares, targets = np.cumsum(mass) / mass.sum(), np.arange(1, most) / most
+        below = np.minimum(np.searchsorted(shares, targets - 0.2 / most), len(distinct) - 2)
+        above = np.minimum(np.searchsorted(shares, targets + 0.2 / most) + 1, len(distinct) - 1)
+        candidates = [roundest(np.nextafter(distinct[a], np.inf), distinct[b]) for a, b in zip(below, above, strict=True)]
+    rows_below = np.concatenate([[0], np.cumsum(counts)])
+    edges, taken = [], 0
+    for edge in sorted(candidates):
+        rows = rows_below[np.searchsorted(distinct, edge)]
+        if rows - taken >= fewest and rows_below[-1] - rows >= fewest:
+            edges.append(edge)
+            taken = rows
+    return np.array(edges)
+
+
+def _span(edges: Floats, first: int, last: int, unit: str) -> str:
+    low = number(edges[first - 1], 9) if first else None
+    high = with_unit(number(edges[last], 9), unit) if last < len(edges) else None
+    if low is None:
+        return "any amount" if high is None else f"under {high}"
+    return f"{with_unit(low, unit)} or more" if high is None else f"{low} to under {high}"

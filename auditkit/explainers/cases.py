@@ -1,0 +1,195 @@
+"""Worked cases that are no real row: composites of similar rows that share a decision and a first reason.
+
+A composite of mere neighbours often loses its first reason, or crosses the cut-off. So each is scored by the real model,
+and is dropped unless both still hold.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from auditkit.arrays import Bools, Floats, Ints
+from auditkit.data.sample import Sample
+from auditkit.data.table import Table
+from auditkit.explainers.binning import FEWEST, OTHER, name_of
+from auditkit.explainers.shapley import Attribution, shapley_values
+from auditkit.explainers.similarity import nearest, rarity, same, spans, too_rare_to_name, typical_row
+from auditkit.explainers.study import Study
+from auditkit.models.model import Question
+from auditkit.results.shap import Case, CaseKind, Factor
+from auditkit.statistics import mean, quantiles
+
+MEMBERS = 20
+CONTRAST = 40
+POOL = 5000
+BAND = 160
+ANCHORS = 6
+FACTORS = 6
+
+Attribute = Callable[[Study, Table, Sample], Attribution]
+
+
+@dataclass(frozen=True, eq=False)
+class Pool:
+    """The rows that cases are drawn from."""
+
+    study: Study
+    sample: Sample
+    scores: Floats
+    widths: Floats
+    middle: float
+    """The cut-off, or the median score where there is none."""
+    against: Sample
+
+    def side(self, scores: Floats) -> Ints:
+        """1 above the middle and -1 below it, with the middle itself on the approved side."""
+        sign = self.study.adverse_sign
+        return np.where(sign * scores > sign * self.middle, sign, -sign)
+
+    def first_reasons(self, values: Floats, sides: Ints) -> Ints:
+        """The feature that pushes each row furthest towards its side."""
+        model, table = self.study.model, self.sample.table.holding(values)
+        if model.trees:
+            pushes = shapley_values(model, table, self.against.table, self.against.weights, self.study.rng("cases")).values
+        else:
+            pushes = _single_effects(self.study, table, self.against)
+        return np.asarray(np.argmax(pushes * sides[:, None], axis=1))
+
+
+def composite_cases(study: Study, against: Sample, attribute: Attribute) -> list[Case]:
+    rows = study.some_rows("cases", POOL)
+    sample, scores = study.sample.take(rows), study.scores[rows]
+    cut_off = study.terms.output.cut_off
+    middle = quantiles(scores, sample.weights, [0.5])[0] if cut_off is None else cut_off
+    pool = Pool(study, sample, scores, spans(sample), middle, against if len(against) <= POOL else sample)
+    cases, told = [], set()
+    for kind, band in _bands(pool):
+        for row, reason in _composites(pool, band):
+            if (kind != "unusual" or reason not in told) and (case := _case(pool, kind, row, attribute)):
+                if kind == "unusual" and not any(f.abnormal and f.contribution * case.gap > 0 for f in case.factors[:3]):
+                    continue
+                cases.append(case)
+                told.add(reason)
+                break
+    return cases
+
+
+def _bands(pool: Pool) -> Iterator[tuple[CaseKind, Ints]]:
+    """For each kind of case, the rows that it may be made of."""
+    sign = pool.study.adverse_sign
+    worst_first = np.argsort(-sign * pool.scores, kind="stable")
+    adverse = pool.side(pool.scores[worst_first]) == sign
+    worse, better = worst_first[adverse], worst_first[~adverse]
+
+    def leading(rows: Ints, share: float) -> Ints:
+        """The first part of the rows, widened up to a half where it would be too small to hold a case."""
+        count = max(int(share * len(rows)), min(4 * MEMBERS, len(rows) // 2))
+        return rows[np.unique(np.linspace(0, count - 1, min(count, BAND)).astype(int))]
+
+    if pool.study.terms.output.cut_off is None:
+        yield "high", leading(worse, 0.2)
+        yield "low", leading(better[::-1], 0.2)
+    else:
+        yield "clear_decline", leading(worse, 0.3)
+        yield "near_miss", leading(worse[::-1], 0.25)
+        yield "clear_approval", leading(better[::-1], 0.25)
+    yield "unusual", np.argsort(-_oddness(pool), kind="stable")[: min(4 * BAND, len(pool.scores) // 2)]
+
+
+def _oddness(pool: Pool) -> Floats:
+    """How far out each row's rarest value lies."""
+    rarest = np.ones(len(pool.scores))
+    for column, values in zip(pool.sample.table.columns, pool.sample.table.values.T, strict=True):
+        distinct, position = np.unique(values, return_inverse=True)
+        shares = np.bincount(position, pool.sample.weights) / pool.sample.weights.sum()
+        quantity = column.is_quantity(distinct)
+        up_to = np.cumsum(shares * quantity)
+        tails = 2 * np.minimum(up_to, up_to[-1] - up_to + shares)
+        rarest = np.minimum(rarest, np.where(quantity, tails, shares)[position])
+    return -rarest
+
+
+def _composites(pool: Pool, band: Ints) -> Iterator[tuple[Floats, tuple[int, int]]]:
+    """Composites that keep their side and first reason, with both, from the largest group of rows down."""
+    if len(band) < MEMBERS:
+        return
+    table = pool.sample.table
+    sides = pool.side(pool.scores[band])
+    reasons = np.column_stack([sides, pool.first_reasons(table.values[band], sides)])
+    kinds, counts = np.unique(reasons, axis=0, return_counts=True)
+    for side, first in kinds[np.argsort(-counts, kind="stable")][: np.count_nonzero(counts >= MEMBERS)]:
+        rows = band[(reasons == (side, first)).all(axis=1)]
+        group = pool.sample.take(rows)
+        anchors = group.table.values[np.linspace(0, len(rows) - 1, ANCHORS).astype(int)]
+        made = np.array([typical_row(group.take(nearest(anchor, group, pool.widths, MEMBERS))) for anchor in anchors])
+        scores = pool.study.model.predict(table.holding(made))
+        holds = (pool.side(scores) == side) & (pool.first_reasons(made, np.full(len(made), side)) == first)
+        low, middle, high = np.quantile(pool.scores[rows], [0, 0.5, 1])
+        holds &= np.abs(scores - pool.middle) <= max(abs(low - pool.middle), abs(high - pool.middle))
+        for i in np.argsort(np.abs(scores - middle), kind="stable"):
+            twins = np.count_nonzero(same(pool.study.sample.table.values, made[i]).all(axis=1))
+            if holds[i] and not 0 < twins < FEWEST:
+                yield made[i], (int(side), int(first))
+                break
+
+
+def _single_effects(study: Study, table: Table, against: Sample) -> Floats:
+    """What each row's score owes to each feature alone: a stand-in for SHAP that costs a fraction of the calls."""
+    questions = [Question((j,), against.table.values[:, [j]]) for j in range(len(table.columns))]
+    effects = np.repeat(study.model.predict(table)[:, None], len(questions), axis=1)
+    for answer in study.model.what_if(table, questions):
+        effects[answer.rows, answer.question] -= answer.scores @ against.weights / against.weights.sum()
+    return effects
+
+
+def _contrast(pool: Pool, score: float) -> tuple[Literal["approved", "declined", "typical"], Bools]:
+    if pool.study.terms.output.cut_off is None:
+        low, high = quantiles(pool.scores, pool.sample.weights, [0.4, 0.6])
+        return "typical", (pool.scores >= low) & (pool.scores <= high)
+    declined = pool.study.declined(pool.scores)
+    return ("approved", ~declined) if pool.study.declined(np.array([score]))[0] else ("declined", declined)
+
+
+def _case(pool: Pool, kind: CaseKind, row: Floats, attribute: Attribute) -> Case | None:
+    study, table = pool.study, pool.sample.table.holding(row[None])
+    score = float(study.model.predict(table)[0])
+    name, eligible = _contrast(pool, score)
+    if eligible.sum() < MEMBERS:
+        return None
+    chosen = nearest(row, pool.sample.take(eligible), pool.widths, min(CONTRAST, max(MEMBERS, eligible.sum() // 4)))
+    contrast = pool.sample.take(np.flatnonzero(eligible)[chosen])
+    contributions = attribute(study, table, contrast).values[0]
+    if abs(contributions.sum()) < 1e-12:
+        return None
+    theirs = typical_row(contrast)
+
+    def factor(j: int) -> Factor:
+        column, values = table.columns[j], study.sample.table.values[:, j]
+        own, other = (
+            OTHER if too_rare_to_name(column, v, values) else name_of(column, v, study.settings.feature(column.name))
+            for v in (row[j], theirs[j])
+        )
+        share, percentile = rarity(column, row[j], values, study.sample.weights)
+        return Factor(
+            feature=column.name,
+            value=own,
+            contrast_value=other,
+            contribution=contributions[j],
+            percentile=percentile,
+            rarity=share,
+        )
+
+    largest = np.argsort(-np.abs(contributions), kind="stable")[:FACTORS]
+    return Case(
+        kind=kind,
+        rows=MEMBERS,
+        prediction=score,
+        declined=None if name == "typical" else name == "approved",
+        contrast=name,
+        contrast_rows=len(contrast),
+        contrast_prediction=mean(pool.scores[eligible][chosen], contrast.weights),
+        gap=contributions.sum(),
+        factors=[factor(j) for j in largest if abs(contributions[j]) > 1e-9 * abs(contributions).max()],
+    )

@@ -1,0 +1,36 @@
+"""How an explainer presents itself to the audit, and what explainers and checks can need."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated
+
+from auditkit.explainers.study import Study
+from auditkit.options import Options
+from auditkit.results.explanation import Explanation
+
+FEATURE = "names a feature"
+FeatureName = Annotated[str, FEATURE]
+"""In options, a name that has to be one of the model's inputs. The spec's validation sees to it."""
+
+
+@dataclass(frozen=True)
+class Need:
+    met: Callable[[Study], bool]
+    what: str
+    """Completes "It needs ...", and names the spec field that supplies it."""
+
+
+MODEL = Need(lambda study: study.loaded is not None, "a model that can score new rows (model)")
+OUTCOME = Need(lambda study: study.sample.outcome is not None, "the true outcomes (data.target)")
+REFERENCE = Need(lambda study: study.reference is not None, "the development sample (data.reference)")
+DECISION = Need(lambda study: study.terms.output.cut_off is not None, "a cut-off (decision)")
+FEATURES = Need(lambda study: len(study.names) > 0, "at least one input column (data.path)")
+TWO_FEATURES = Need(lambda study: len(study.names) > 1, "at least two inputs")
+
+
+@dataclass(frozen=True)
+class Explainer:
+    name: str
+    options: type[Options]
+    summarise: Callable[[Study], Explanation]
+    needs: tuple[Need, ...] = (MODEL,)

@@ -1,0 +1,62 @@
+"""The parts of the spec that any explainer or check may read."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from auditkit.options import Options
+
+
+class FeatureOptions(Options):
+    label: str | None = None
+    """What readers call the feature."""
+    unit: str = ""
+    values: dict[str, str] = Field(default_factory=dict)
+    """What readers call each category or code, such as `{1: male, 2: female}`."""
+    special: dict[float, str] = Field(default_factory=dict)
+    """Numbers that are codes and not quantities, with their meaning."""
+    expect: Literal["increasing", "decreasing"] | None = None
+    """Which way the model's output should go as the feature rises."""
+    can_change: Literal["up", "down", "any", "no"] | None = None
+    """Which way an applicant could change the feature."""
+
+
+class PredictionOptions(Options):
+    label: str | None = None
+    """What readers call the model's output, such as "default risk"."""
+    unit: str = ""
+
+
+class DecisionOptions(Options):
+    decline_above: float | None = None
+    decline_below: float | None = None
+
+    @model_validator(mode="after")
+    def _one_side(self) -> Self:
+        if (self.decline_above is None) == (self.decline_below is None):
+            raise ValueError("Give either 'decline_above' or 'decline_below'.")
+        return self
+
+
+class ProtectedOptions(Options):
+    reference: str | None = None
+    """The group that the others are compared with."""
+    bands: list[float] | None = None
+    """Where to cut a number, such as age, into groups."""
+
+
+class Settings(Options):
+    seed: int = Field(0, ge=0)
+    budget: int = Field(2_000_000, ge=1000)
+    """How many made-up rows each explainer may have scored, for a model that has no exact shortcut."""
+    features: dict[str, FeatureOptions] = Field(default_factory=dict)
+    prediction: PredictionOptions = PredictionOptions()
+    decision: DecisionOptions | None = None
+    """The cut-off. One is never assumed."""
+    reasons: dict[str, list[str]] = Field(default_factory=dict)
+    """The lender's wording of each decline reason, and the features behind it."""
+    protected: dict[str, ProtectedOptions] = Field(default_factory=dict)
+    """The columns that fair-lending checks compare groups by."""
+
+    def feature(self, name: str) -> FeatureOptions:
+        return self.features.get(name) or FeatureOptions()

@@ -1,0 +1,91 @@
+"""The model, the rows and the settings of one audit, and what has been computed from them so far."""
+
+import zlib
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import numpy as np
+
+from auditkit.arrays import Bools, Floats, Ints
+from auditkit.data.sample import Sample
+from auditkit.explainers.settings import Settings
+from auditkit.models.model import Model
+from auditkit.options import Options
+from auditkit.results.terms import Terms
+
+P = ParamSpec("P")
+T = TypeVar("T")
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+FEWEST_SAMPLED = 50
+"""However small the budget, no result rests on fewer rows than this, where there are as many."""
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    loaded: Model | None
+    """None where only a column of scores is audited."""
+    sample: Sample
+    scores: Floats
+    """The final output for each row of `sample`."""
+    terms: Terms
+    settings: Settings = field(default_factory=Settings)
+    reference: Sample | None = None
+    classes: bool = False
+    """Whether the outcomes are 0 and 1 for a class, and not a quantity."""
+    chosen: tuple[Options, ...] = ()
+    """The options that the spec gives to explainers and checks."""
+    computed: dict[Hashable, Any] = field(default_factory=dict, init=False)
+
+    @property
+    def model(self) -> Model:
+        assert self.loaded is not None, "a part that uses the model has to list MODEL among its needs"
+        return self.loaded
+
+    @property
+    def names(self) -> list[str]:
+        return self.sample.table.names
+
+    def options(self, kind: type[OptionsT]) -> OptionsT:
+        return next((given for given in self.chosen if isinstance(given, kind)), None) or kind()
+
+    def rng(self, part: str) -> np.random.Generator:
+        """Each part has a stream of its own, so that its numbers do not depend on what else runs."""
+        return np.random.default_rng([self.settings.seed, zlib.crc32(part.encode())])
+
+    def some_rows(self, part: str, most: int, among: Bools | None = None) -> Ints:
+        """The positions of up to `most` rows that carry weight, in their order in the file."""
+        carried = self.sample.weights > 0
+        rows = np.flatnonzero(carried if among is None else carried & among)
+        return rows if len(rows) <= most else np.sort(self.rng(part).choice(rows, most, replace=False))
+
+    def afford(self, calls_per_row: int) -> int:
+        """How many rows fit the budget. For trees, all of them."""
+        if self.model.trees is not None:
+            return len(self.sample)
+        return max(FEWEST_SAMPLED, self.settings.budget // max(1, calls_per_row))
+
+    @property
+    def adverse_sign(self) -> int:
+        """1 where a higher output is worse for the applicant, or nothing says; -1 where a lower one is."""
+        return -1 if self.terms.output.adverse == "lower" else 1
+
+    def declined(self, scores: Floats) -> Bools:
+        cut_off = self.terms.output.cut_off
+        assert cut_off is not None, "a part that uses decisions has to list DECISION among its needs"
+        return self.adverse_sign * scores > self.adverse_sign * cut_off
+
+
+def shared(compute: Callable[Concatenate[Study, P], T]) -> Callable[Concatenate[Study, P], T]:
+    """Compute once for each study and arguments, whichever part asks first."""
+
+    @wraps(compute)
+    def once(study: Study, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        key = (compute, args, tuple(kwargs.items()))
+        if key not in study.computed:
+            study.computed[key] = compute(study, *args, **kwargs)
+        return cast(T, study.computed[key])
+
+    return once

@@ -1,0 +1,121 @@
+"""A small tree that imitates the model's output. It describes the model only as far as it agrees with it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from auditkit.arrays import Floats, Ints
+from auditkit.explainers.binning import FEWEST, Bins, bin_column
+from auditkit.explainers.part import FEATURES, Explainer
+from auditkit.explainers.study import Study, shared
+from auditkit.options import Options
+from auditkit.results.surrogate import Condition, Node, Surrogate
+from auditkit.statistics import r_squared
+
+MOST_ROWS = 20_000
+"""A tree this small learns nothing more from further rows."""
+
+
+class SurrogateOptions(Options):
+    leaves: int = Field(16, ge=2, le=64)
+    min_leaf: int = Field(FEWEST, ge=1)
+    """The fewest rows in a leaf. Under ten, the report describes groups of under ten rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Binned:
+    """The rows that surrogates learn from. Splits fall on round edges, so the rules printed are the tree tested."""
+
+    bins: list[Bins]
+    scores: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    tree: Any
+    """A scikit-learn `Tree`, grown best split first, so that its first 2k - 1 nodes are the tree of k leaves."""
+    places: list[Floats]
+    """For each feature, where each bin lies on the line that the tree cuts. NaN is off the line."""
+
+    def predict(self, binned: Binned, rows: Ints, sizes: list[int]) -> Floats:
+        """Sizes by rows."""
+        paths = self.tree.decision_path(_placed(binned, self.places, rows))
+        ends = [np.where(paths.indices < 2 * size - 1, paths.indices, 0) for size in sizes]
+        return np.array([self.tree.value[np.maximum.reduceat(end, paths.indptr[:-1]), 0, 0] for end in ends])
+
+
+@shared
+def binned_rows(study: Study) -> Binned:
+    rows = study.some_rows("surrogate", MOST_ROWS)
+    sample = study.sample.take(rows)
+    # A cut is published only with `min_leaf` rows on both sides, so the candidates may lie close together.
+    bins = [
+        bin_column(c, v, sample.weights, study.settings.feature(c.name), 64, fewest=FEWEST if c.is_category else 1)
+        for c, v in zip(sample.table.columns, sample.table.values.T, strict=True)
+    ]
+    return Binned(bins, study.scores[rows], sample.weights)
+
+
+def fit_tree(binned: Binned, rows: Ints, leaves: int, min_leaf: int) -> Fitted:
+    from sklearn.tree import DecisionTreeRegressor
+
+    scores, weights = binned.scores[rows], binned.weights[rows]
+    places = []
+    for bins in binned.bins:
+        place = np.full(len(bins) + 1, np.nan)  # The last entry serves the rows in no bin.
+        if bins.ranges:
+            place[: bins.ranges] = np.arange(bins.ranges)
+        else:
+            # In order of their mean score, the best division of the categories is a single cut.
+            totals, mass = (np.bincount(bins.codes[rows] + 1, w, len(place))[1:] for w in (weights * scores, weights))
+            place[np.flatnonzero(mass)] = np.argsort(np.argsort(totals[mass > 0] / mass[mass > 0], kind="stable"))
+        places.append(place)
+    # Without a least gain, the tree would go on to split on rounding error.
+    least_gain = 1e-9 * float(np.var(scores))
+    learner = DecisionTreeRegressor(
+        max_leaf_nodes=leaves, min_samples_leaf=min_leaf, min_impurity_decrease=least_gain, random_state=0
+    )
+    return Fitted(learner.fit(_placed(binned, places, rows), scores, weights).tree_, places)
+
+
+def _placed(binned: Binned, places: list[Floats], rows: Ints) -> np.typing.NDArray[np.float32]:
+    columns = [place[bins.codes[rows]] for bins, place in zip(binned.bins, places, strict=True)]
+    return np.column_stack(columns).astype(np.float32)
+
+
+def summarise(study: Study) -> Surrogate:
+    options, binned = study.options(SurrogateOptions), binned_rows(study)
+    rows = np.arange(len(binned.scores))
+    fitted = fit_tree(binned, rows, options.leaves, options.min_leaf)
+    tree = fitted.tree
+
+    def node(index: int, allowed: dict[int, set[int]]) -> Node:
+        children = []
+        if tree.children_left[index] >= 0:
+            j = int(tree.feature[index])
+            place = fitted.places[j][:-1]
+            goes_left = np.where(np.isnan(place), tree.missing_go_to_left[index], place <= tree.threshold[index])
+            here, left = allowed.get(j, set(range(len(place)))), set(np.flatnonzero(goes_left).tolist())
+            others = {k: bins for k, bins in allowed.items() if k != j}
+            children = [
+                node(tree.children_left[index], others | {j: here & left}),
+                node(tree.children_right[index], others | {j: here - left}),
+            ]
+        return Node(
+            conditions=[
+                Condition(feature=study.names[k], values=binned.bins[k].describe(bins) or "a rare value")
+                for k, bins in allowed.items()
+            ],
+            prediction=tree.value[index, 0, 0],
+            share=tree.weighted_n_node_samples[index] / tree.weighted_n_node_samples[0],
+            children=children,
+        )
+
+    fit = r_squared(binned.scores, fitted.predict(binned, rows, [options.leaves])[0], binned.weights)
+    return Surrogate(rows=len(rows), tree=node(0, {}), fit=fit.value if fit else None)
+
+
+SURROGATE = Explainer("surrogate", SurrogateOptions, summarise, needs=(FEATURES,))

@@ -1,0 +1,99 @@
+"""Findings, and the only place where values and limits become statuses, trust and a verdict."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from auditkit.results.record import Omissible, Real, Record
+
+Status = Literal["fail", "error", "warn", "inconclusive", "pass", "measured", "not_applicable"]
+Verdict = Literal["pass", "warn", "fail", "incomplete"]
+Trust = Literal["reliable", "caution", "unreliable", "untested"]
+Worse = Literal["higher", "lower"]
+Form = Literal["number", "share", "count"]
+
+OPEN: tuple[Status, ...] = ("fail", "error", "warn", "inconclusive")
+"""The statuses that need a person's attention, gravest first."""
+
+
+class Limits(Record):
+    warn: Omissible[float] = None
+    fail: Omissible[float] = None
+
+    @property
+    def inner(self) -> float | None:
+        """The limit that a worsening value meets first."""
+        return self.fail if self.warn is None else self.warn
+
+    @property
+    def outer(self) -> float | None:
+        return self.warn if self.fail is None else self.fail
+
+
+class Finding(Record):
+    id: str
+    """check/measure/subject. Waivers, policies and comparisons know a finding by it."""
+    check: str
+    measure: str
+    subject: tuple[str, ...] = ()
+    """The features or groups concerned. Empty for the whole model."""
+    status: Status
+    value: Real | None
+    interval: tuple[Real, Real] | None = None
+    limits: Limits = Limits()
+    worse: Worse | None = None
+    rows: int = 0
+    message: str
+    headline: str
+    """The finding in a line, without jargon."""
+    label: str = ""
+    """What the value is, in words."""
+    form: Form = "number"
+
+
+def finding_id(check: str, measure: str, subject: Sequence[str] = ()) -> str:
+    return "/".join(filter(None, (check, measure, "+".join(sorted(subject)))))
+
+
+def breaches(value: float, limit: float | None, worse: Worse) -> bool:
+    """A value exactly at its limit is within it."""
+    return limit is not None and (value > limit if worse == "higher" else value < limit)
+
+
+def status_of(value: float | None, interval: tuple[float, float] | None, limits: Limits, worse: Worse) -> Status:
+    if value is None:
+        return "inconclusive"
+    if limits.outer is None:
+        return "measured"
+    if interval and breaches(interval[0], limits.outer, worse) != breaches(interval[1], limits.outer, worse):
+        return "inconclusive"
+    if breaches(value, limits.fail, worse):
+        return "fail"
+    return "warn" if breaches(value, limits.warn, worse) else "pass"
+
+
+def verdict_of(findings: Sequence[Finding]) -> Verdict:
+    if any(f.status == "fail" for f in findings):
+        return "fail"
+    if any(f.status == "error" or (f.status == "inconclusive" and f.limits.fail is not None) for f in findings):
+        return "incomplete"
+    return "warn" if any(f.status in OPEN for f in findings) else "pass"
+
+
+def trust_of(findings: Iterable[Finding], feature: str | None = None) -> Trust:
+    """How far an explanation, or its part about one feature, can be trusted, given its checks' findings.
+
+    A check that raised only other features has looked at this one and found nothing.
+    """
+    statuses = {
+        "pass" if feature and f.subject and feature not in f.subject and f.limits.outer is not None else f.status
+        for f in findings
+    }
+    if "fail" in statuses:
+        return "unreliable"
+    if statuses & {"warn", "inconclusive"}:
+        return "caution"
+    return "reliable" if "pass" in statuses and "error" not in statuses else "untested"
+
+
+def open_findings(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted((f for f in findings if f.status in OPEN), key=lambda f: OPEN.index(f.status))

@@ -1,0 +1,57 @@
+"""The whole of results.json."""
+
+from typing import Any, Literal
+
+from auditkit.results.evidence import Evidence
+from auditkit.results.explanations import Explanations
+from auditkit.results.findings import Finding, Trust, Verdict, trust_of
+from auditkit.results.manifest import Manifest
+from auditkit.results.record import Real, Record
+from auditkit.results.terms import Terms
+
+
+class CheckText(Record):
+    title: str
+    question: str
+    method: str
+    advice: str
+    """What to do about a finding."""
+
+
+class Scope(Record):
+    """What was audited."""
+
+    model: str | None
+    model_facts: dict[str, str] = {}
+    rows: int
+    reference_rows: int | None = None
+    inputs: list[str]
+    target: str | None = None
+    positive: str | None = None
+    weighted: bool = False
+    mean_prediction: Real
+    declined: Real | None = None
+    """The share of the rows on the adverse side of the cut-off."""
+
+
+class Results(Record):
+    format: Literal[1] = 1
+    title: str
+    verdict: Verdict
+    findings: list[Finding]
+    explanations: Explanations
+    evidence: Evidence
+    checks: dict[str, CheckText]
+    """Every check that this version knows. One with no finding was left out by the spec."""
+    scope: Scope
+    terms: Terms
+    notes: list[str] = []
+    """Fallbacks, version mismatches, and rows dropped or changed."""
+    manifest: Manifest
+
+    def findings_of(self, *checks: str) -> list[Finding]:
+        return [finding for finding in self.findings if finding.check in checks]
+
+    def trust(self, explainer: str, feature: str | None = None) -> Trust:
+        explanation: Any = getattr(self.explanations, explainer)
+        return trust_of(self.findings_of(*explanation.judged_by), feature)

@@ -1,0 +1,75 @@
+"""What this audit's features, output and rows are called, and which way is bad."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from auditkit.results.record import Record
+from auditkit.results.wording import listing, number, percent
+
+
+class Feature(Record):
+    label: str
+    unit: str = ""
+
+    def show(self, value: float) -> str:
+        return with_unit(number(value, 6), self.unit)
+
+    @property
+    def axis(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+
+class Output(Record):
+    """The model's final number."""
+
+    label: str
+    unit: str = ""
+    probability: bool
+    cut_off: float | None = None
+    adverse: Literal["higher", "lower"] | None = None
+    """The side of the cut-off on which rows are declined. A row exactly at the cut-off is approved."""
+
+    def show(self, value: float) -> str:
+        """With as many digits as it takes to keep a value apart from the cut-off."""
+        for extra in range(6):
+            if value == self.cut_off or self.cut_off is None or self._at(value, extra) != self._at(self.cut_off, extra):
+                break
+        return self._at(value, extra)
+
+    def _at(self, value: float, extra: int) -> str:
+        if not self.probability:
+            return with_unit(number(value, 6 if value == self.cut_off else 3 + extra), self.unit)
+        return f"{number(100 * value, 6)}%" if value == self.cut_off and not extra else percent(value, extra or None)
+
+    def show_change(self, change: float) -> str:
+        if self.probability:
+            return f"{number(100 * abs(change), 2)} percentage points"
+        return with_unit(number(abs(change), 2), self.unit)
+
+    @property
+    def axis(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    @property
+    def scale(self) -> str:
+        return "probability" if self.probability else "units of the target"
+
+
+class Terms(Record):
+    features: dict[str, Feature]
+    output: Output
+    rows: str = "rows"
+    """What the rows are, in the plural."""
+
+    def feature(self, name: str) -> Feature:
+        return self.features.get(name) or Feature(label=name)
+
+    def label(self, name: str) -> str:
+        return self.feature(name).label
+
+    def labels(self, names: Sequence[str], most: int = 99) -> str:
+        return listing([self.label(name) for name in names], most)
+
+
+def with_unit(text: str, unit: str) -> str:
+    return f"{text}{unit}" if unit in {"", "%"} else f"{text} {unit}"

@@ -1,0 +1,59 @@
+"""The evidence behind the checks that test explanations."""
+
+from auditkit.results.record import Estimate, Omissible, Real, Record
+from auditkit.results.surrogate import Condition
+
+
+class Relation(Record):
+    """How one feature is tied to the others."""
+
+    feature: str
+    partner: str | None
+    dependence: Real
+    pearson: Real | None
+    predictability: Real
+    unrealistic: Real | None
+    """The share of the made-up rows behind the feature's curve that are unlike any real one."""
+    example: list[Condition] = []
+    """Values of the feature and its partner that the curve combines and real rows hardly do."""
+
+
+class Correlation(Record):
+    relations: list[Relation]
+    charted: list[str]
+    matrix: list[list[Real]]
+    """The dependence of each pair of the `charted` features."""
+
+
+class Stability(Record):
+    runs: int
+    top: list[str]
+    agreements: list[Real]
+
+
+class Confusion(Record):
+    counts: tuple[tuple[int | None, int | None], tuple[int | None, int | None]]
+    """Model approves or declines, by surrogate approves or declines. None stands for one to nine rows."""
+    rounded: bool
+    agreement: Real
+
+
+class Segment(Record):
+    condition: Condition
+    share: Real
+    error: Real
+    overall_error: Real
+    """Both are root mean squared differences between the surrogate and the model."""
+
+
+class Fidelity(Record):
+    leaves: int
+    by_size: dict[int, Estimate]
+    confusion: Confusion | None
+    worst_segment: Segment | None
+
+
+class TrustEvidence(Record):
+    feature_correlation: Omissible[Correlation] = None
+    importance_stability: Omissible[Stability] = None
+    surrogate_fidelity: Omissible[Fidelity] = None

@@ -1,0 +1,42 @@
+"""Weighted statistics that more than one explainer or check needs."""
+
+import numpy as np
+
+from auditkit.arrays import Floats
+from auditkit.results.record import Estimate
+
+Z95 = 1.959963984540054
+
+
+def effective_rows(weights: Floats) -> float:
+    """Kish's sample size: how many equally weighted rows would be as informative."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def mean(values: Floats, weights: Floats) -> float:
+    return float(values @ weights / weights.sum())
+
+
+def quantiles(values: Floats, weights: Floats, shares: Floats | list[float]) -> Floats:
+    """Values that occur, so whole numbers stay whole."""
+    return np.asarray(np.quantile(values, shares, weights=weights, method="inverted_cdf"))
+
+
+def ratio(top: Floats, bottom: Floats, weights: Floats) -> Estimate:
+    """One weighted sum over another, with a delta-method interval."""
+    value = float(top @ weights / (bottom @ weights))
+    error = float(np.linalg.norm(weights * (top - value * bottom)) / abs(bottom @ weights))
+    return Estimate(value=value, low=value - Z95 * error, high=value + Z95 * error)
+
+
+def explained(residuals: Floats, deviations: Floats, weights: Floats) -> Estimate:
+    """R², from each row's squared residual and squared deviation from the mean."""
+    left = ratio(residuals, deviations, weights)
+    return Estimate(value=1 - left.value, low=1 - left.high, high=min(1.0, 1 - left.low))
+
+
+def r_squared(truth: Floats, fitted: Floats, weights: Floats) -> Estimate | None:
+    """1 - sum((fitted - truth)²) / sum((truth - mean)²), which is not a squared correlation. None for a constant."""
+    if np.ptp(truth[weights > 0]) == 0:
+        return None
+    return explained((fitted - truth) ** 2, (truth - mean(truth, weights)) ** 2, weights)
