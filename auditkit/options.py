@@ -1,6 +1,11 @@
 """The base of every block of settings. Each part declares its own, and the spec is assembled from them."""
 
-from pydantic import BaseModel, ConfigDict
+from collections.abc import Iterator
+from typing import Any, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+Location = tuple[str | int, ...]
 
 
 class Options(BaseModel):
@@ -9,3 +14,40 @@ class Options(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_empty(cls, given: Any) -> Any:
+        """`pdp:` with nothing after it means `pdp: {}`."""
+        return {} if given is None else given
+
+
+class FeatureName(str):
+    """In options, a name that has to be one of the model's inputs."""
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _: Any, handler: Any) -> Any:
+        from pydantic_core.core_schema import no_info_after_validator_function
+
+        return no_info_after_validator_function(cls, handler(str))
+
+
+def feature_names(value: Any, where: Location = ()) -> Iterator[tuple[Location, str]]:
+    """Every `FeatureName` in some options, with its place."""
+    if isinstance(value, FeatureName):
+        yield where, value
+    elif isinstance(value, BaseModel | dict | list | tuple):
+        for key, item in enumerate(value) if isinstance(value, list | tuple) else dict(value).items():
+            yield from feature_names(item, (*where, key))
+
+
+def known_keys(kind: Any, where: Location) -> list[str]:
+    """The settings that may stand at a place."""
+    if get_origin(kind) in {dict, list}:
+        return known_keys(get_args(kind)[-1], where[1:])
+    if get_args(kind):
+        return [key for option in get_args(kind) for key in known_keys(option, where)]
+    fields = getattr(kind, "model_fields", {})
+    if not where:
+        return list(fields)
+    return known_keys(fields[where[0]].annotation, where[1:]) if where[0] in fields else []

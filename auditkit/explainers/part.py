@@ -2,15 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated
 
 from auditkit.explainers.study import Study
 from auditkit.options import Options
 from auditkit.results.explanation import Explanation
-
-FEATURE = "names a feature"
-FeatureName = Annotated[str, FEATURE]
-"""In options, a name that has to be one of the model's inputs. The spec's validation sees to it."""
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from pydantic import Field
 from auditkit.arrays import Floats, Ints
 from auditkit.data.table import Column, Table
 from auditkit.explainers.binning import feature_bins
-from auditkit.explainers.part import Explainer, FeatureName
+from auditkit.explainers.part import Explainer
 from auditkit.explainers.study import Study
 from auditkit.models.model import Model, Question
-from auditkit.options import Options
+from auditkit.options import FeatureName, Options
 from auditkit.results.pdp import Curve, Pdp
 from auditkit.statistics import mean
 

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from auditkit.options import Options
+from auditkit.options import FeatureName, Options
 
 
 class FeatureOptions(Options):
@@ -53,7 +53,7 @@ class Settings(Options):
     prediction: PredictionOptions = PredictionOptions()
     decision: DecisionOptions | None = None
     """The cut-off. One is never assumed."""
-    reasons: dict[str, list[str]] = Field(default_factory=dict)
+    reasons: dict[str, list[FeatureName]] = Field(default_factory=dict)
     """The lender's wording of each decline reason, and the features behind it."""
     protected: dict[str, ProtectedOptions] = Field(default_factory=dict)
     """The columns that fair-lending checks compare groups by."""

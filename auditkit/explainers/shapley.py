@@ -60,7 +60,7 @@ def shapley_values(
     gains = _payoffs(model, table, background, weights / weights.sum(), masks) - baseline
     values = _solve(coalitions, kernel, gains, model.predict(table) - baseline)
     method = "enumeration" if len(coalitions) == 2**players - 2 else "kernel"
-    return Attribution(values, baseline, "probability" if model.probability else "units of the target", method)
+    return Attribution(values, baseline, model.scale, method)
 
 
 def _coalitions(players: int, count: int, rng: np.random.Generator) -> tuple[Bools, Floats]:

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from auditkit.arrays import Floats, Ints
+from auditkit.data.table import Table
 from auditkit.explainers.binning import FEWEST, Bins, bin_column
 from auditkit.explainers.part import FEATURES, Explainer
 from auditkit.explainers.study import Study, shared
@@ -28,6 +29,7 @@ class SurrogateOptions(Options):
 class Binned:
     """The rows that surrogates learn from. Splits fall on round edges, so the rules printed are the tree tested."""
 
+    table: Table
     bins: list[Bins]
     scores: Floats
     weights: Floats
@@ -56,7 +58,7 @@ def binned_rows(study: Study) -> Binned:
         bin_column(c, v, sample.weights, study.settings.feature(c.name), 64, fewest=FEWEST if c.is_category else 1)
         for c, v in zip(sample.table.columns, sample.table.values.T, strict=True)
     ]
-    return Binned(bins, study.scores[rows], sample.weights)
+    return Binned(sample.table, bins, study.scores[rows], sample.weights)
 
 
 def fit_tree(binned: Binned, rows: Ints, leaves: int, min_leaf: int) -> Fitted:

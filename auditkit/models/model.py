@@ -94,6 +94,8 @@ class Model:
     probability: bool | None = None
     """None where the model does not say what its number is."""
     classes: tuple[Level, ...] = ()
+    positive: Level | None = None
+    """The one of `classes` that is audited."""
     threshold: float | None = None
     """The cut-off on the final output that the model itself stores, if any."""
     core: Core | None = None
@@ -105,6 +107,11 @@ class Model:
     """For the report: what the file does not settle and how it was taken, such as the rounds in use."""
     notes: tuple[str, ...] = ()
     """For the report: version mismatches and fallbacks."""
+
+    @property
+    def scale(self) -> str:
+        """The scale of the final output."""
+        return "probability" if self.probability else "units of the target"
 
     def predict(self, table: Table) -> Floats:
         try:

@@ -50,10 +50,6 @@ class Output(Record):
     def axis(self) -> str:
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
-    @property
-    def scale(self) -> str:
-        return "probability" if self.probability else "units of the target"
-
 
 class Terms(Record):
     features: dict[str, Feature]

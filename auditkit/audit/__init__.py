@@ -1,0 +1,1 @@
+"""The line from a spec to the written reports."""

@@ -1,0 +1,89 @@
+"""Run the explainers and the checks, so that one that breaks does not stop the rest."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from auditkit.checks.catalogue import CHECKS
+from auditkit.checks.check import Check
+from auditkit.explainers.catalogue import EXPLAINERS
+from auditkit.explainers.part import Explainer
+from auditkit.explainers.study import Study
+from auditkit.models.model import ModelError
+from auditkit.results.evidence import Evidence
+from auditkit.results.explanations import Explanations
+from auditkit.results.findings import Finding, Status, trust_of
+from auditkit.results.wording import listing
+from auditkit.spec.spec import Spec
+
+Progress = Callable[[str, float], None]
+"""Told what starts now, and the share of the work that is done."""
+
+log = logging.getLogger("auditkit")
+
+
+@dataclass(frozen=True)
+class Examination:
+    findings: list[Finding]
+    explanations: Explanations
+    evidence: Evidence
+    settings: dict[str, Any]
+
+
+def examine(spec: Spec, study: Study, progress: Progress) -> Examination:
+    named_checks = spec.checks.named() if spec.checks else {}
+    checks = [check for name, check in CHECKS.items() if spec.checks is None or name in named_checks]
+    needed = {name for check in checks if not _unmet(check, study) for name in check.uses}
+    asked = EXPLAINERS if spec.explainers is None else spec.explainers.named().keys() | needed
+    explainers = [explainer for name, explainer in EXPLAINERS.items() if name in asked and not _unmet(explainer, study)]
+    steps = len(explainers) + len(checks)
+    findings: list[Finding] = []
+    summaries, evidence, settings = {}, {}, {}
+
+    for done, explainer in enumerate(explainers):
+        progress(f"Explaining: {explainer.name}", done / steps)
+        settings[explainer.name] = study.options(explainer.options).model_dump(mode="json")
+        try:
+            summaries[explainer.name] = explainer.summarise(study)
+        except Exception as error:
+            findings.append(_broken(explainer.name, f"The explainer {explainer.name}", error))
+
+    for done, check in enumerate(checks, len(explainers)):
+        progress(f"Checking: {check.name}", done / steps)
+        if unmet := _unmet(check, study):
+            findings.append(_unmeasured(check.name, "not_applicable", f"It needs {listing(unmet)}."))
+            continue
+        options = named_checks.get(check.name) or check.options()
+        limits = check.limits(options)
+        own = options.model_dump(mode="json", exclude={"warn", "fail", *limits})
+        settings[check.name] = own | {name: limit.present() for name, limit in limits.items()}
+        try:
+            outcome = check.run(study, limits)
+            assert outcome.readings, "a check that finds nothing has to say so"
+            findings += [check.finding(reading, limits) for reading in outcome.readings]
+            if outcome.evidence is not None:
+                evidence[check.name] = outcome.evidence
+        except Exception as error:
+            findings.append(_broken(check.name, f"The check “{check.text.title}”", error))
+
+    for name, summary in summaries.items():
+        judges = tuple(check.name for check in CHECKS.values() if name in check.judges)
+        trust = trust_of(finding for finding in findings if finding.check in judges)
+        summaries[name] = summary.model_copy(update={"trust": trust, "judged_by": judges})
+    return Examination(findings, Explanations.model_validate(summaries), Evidence.model_validate(evidence), settings)
+
+
+def _unmet(part: Explainer | Check, study: Study) -> list[str]:
+    return [need.what for need in part.needs if not need.met(study)]
+
+
+def _broken(name: str, who: str, error: Exception) -> Finding:
+    log.debug("%s broke", name, exc_info=error)
+    # Only our own message is safe to publish. Any other may quote a row.
+    cause = str(error) if isinstance(error, ModelError) else f"It raised {type(error).__name__}."
+    return _unmeasured(name, "error", f"{who} could not be completed. {cause}")
+
+
+def _unmeasured(name: str, status: Status, message: str) -> Finding:
+    return Finding(id=name, check=name, measure="", status=status, value=None, message=message, headline=message)

@@ -1,0 +1,151 @@
+"""From a spec's file to a `Study`, or to every problem that can be found on the way."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from auditkit.arrays import Floats
+from auditkit.data.options import DataOptions
+from auditkit.data.read import read_samples
+from auditkit.data.sample import Request, Samples
+from auditkit.errors import InputError, Problem
+from auditkit.explainers.study import Study
+from auditkit.models.load import open_model
+from auditkit.models.model import Model, ModelError
+from auditkit.models.options import ModelOptions
+from auditkit.report.formats import report_problems
+from auditkit.results.terms import Feature, Output, Terms
+from auditkit.spec.document import Document, read_document
+from auditkit.spec.spec import Spec
+from auditkit.spec.validation import limit_problems, name_problems, study_problems
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    document: Document
+    spec: Spec
+    samples: Samples
+    study: Study
+
+    @property
+    def templates(self) -> Path | None:
+        return _templates(self.document, self.spec)
+
+
+def prepare(path: Path, allow_code: bool) -> Prepared:
+    """A fault in one step does not stop the steps that can do without it."""
+    document = read_document(path)
+    problems = list(document.problems)
+
+    @contextmanager
+    def collecting() -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            problems.extend(error.problems)
+
+    spec = data = options = model = samples = study = None
+    with collecting():
+        spec = document.parse(Spec)
+        problems += limit_problems(spec)
+        problems += report_problems(spec.report.formats, _templates(document, spec))
+    # The blocks are parsed again on their own, since they may be sound where the whole is not.
+    with suppress(InputError):
+        data = document.parse(DataOptions, "data")
+    with suppress(InputError):
+        options = document.parse(ModelOptions, "model")
+    if options and data:
+        with collecting():
+            model = open_model(options, path.parent, data.positive, allow_code)
+    if data and not document.content.get("model") and data.score is None:
+        problems.append(Problem("'model' is missing.", "Add it, or name a column of scores in data.score."))
+    if data:
+        with collecting():
+            samples = read_samples(data, path.parent, _request(spec, model))
+    if spec and model and not samples and model.inputs:
+        problems += name_problems(spec, [column.name for column in model.inputs])
+    if spec and samples and (model or (spec.model is None and spec.data.score)):
+        problems += name_problems(spec, samples.audit.table.names)
+        with collecting():
+            study = _study(spec, model, samples)
+            problems += study_problems(spec, study)
+    if problems or not (spec and samples and study):
+        raise InputError(*sorted(dict.fromkeys(document.locate(problems)), key=lambda p: (p.file, p.line or 0)))
+    return Prepared(document, spec, samples, study)
+
+
+def _templates(document: Document, spec: Spec) -> Path | None:
+    return document.path.parent / spec.report.templates if spec.report.templates else None
+
+
+def _request(spec: Spec | None, model: Model | None) -> Request:
+    said = model is not None and (model.probability is not None or bool(model.classes))
+    return Request(
+        inputs=model.inputs if model else None,
+        classifier=bool(model.probability or model.classes) if model and said else None,
+        classes=model.classes if model else (),
+        extras={name: ("protected", name) for name in spec.protected} if spec else {},
+        special={name: tuple(feature.special) for name, feature in spec.features.items()} if spec else {},
+    )
+
+
+def _study(spec: Spec, model: Model | None, samples: Samples) -> Study:
+    sample = samples.audit
+    try:
+        scores = model.predict(sample.table) if model else sample.score
+    except ModelError as error:
+        # The person at the terminal may see what the model said. A report may not, as it can quote a row.
+        raise InputError(Problem(str(error), str(error.__cause__ or "")[:300], field=("model",))) from error
+    assert scores is not None
+    if blank := np.count_nonzero(np.isnan(scores)):
+        raise InputError(Problem(f"{blank:,} rows have no score.", "Fill or remove them.", field=("data", "score")))
+    output = _output(spec, model, samples, scores)
+    features = {
+        name: Feature(label=spec.feature(name).label or name, unit=spec.feature(name).unit)
+        for name in [*sample.table.names, *spec.features]
+    }
+    rows = spec.report.rows_are or ("applicants" if spec.decision else "rows")
+    chosen = [options for choice in (spec.explainers, spec.checks) if choice for options in choice.named().values()]
+    return Study(
+        loaded=model and replace(model, probability=output.probability),
+        sample=sample,
+        scores=scores,
+        terms=Terms(features=features, output=output, rows=rows),
+        settings=spec,
+        reference=samples.reference,
+        classes=samples.positive is not None,
+        chosen=tuple(chosen),
+    )
+
+
+def _output(spec: Spec, model: Model | None, samples: Samples, scores: Floats) -> Output:
+    """The one place that settles what the output is, and which way is adverse."""
+    positive, target = samples.positive or spec.data.positive, spec.data.target
+    in_range = bool(scores.min() >= 0 and scores.max() <= 1)
+    probability = model.probability if model else None
+    if probability is None:
+        probability = in_range and (positive is not None or (target is None and spec.decision is not None))
+    if probability and not in_range:
+        cause = "The model is said to give probabilities, and some of its outputs are not between 0 and 1."
+        raise InputError(Problem(cause, "Set model.output to 'value'.", field=("model",)))
+
+    outcome = spec.feature(target or "")
+    if not probability:
+        label = f"predicted {outcome.label or target}" if target and positive is None else "score"
+    elif positive is None:
+        label = "probability"
+    elif target and positive.lower() in {"1", "1.0", "true", "yes", "y"}:
+        label = f"probability of {outcome.label or target}"
+    else:
+        label = f"probability of “{outcome.values.get(positive, positive)}”"
+    above, below = (spec.decision.decline_above, spec.decision.decline_below) if spec.decision else (None, None)
+    return Output(
+        label=spec.prediction.label or label,
+        unit=spec.prediction.unit or (outcome.unit if positive is None else ""),
+        probability=probability,
+        cut_off=below if above is None else above,
+        adverse="higher" if above is not None else "lower" if below is not None else None,
+    )

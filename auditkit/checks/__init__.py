@@ -1,0 +1,1 @@
+"""The checks: options, needs and findings for each."""

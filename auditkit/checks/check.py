@@ -1,0 +1,109 @@
+"""How a check presents itself to the audit, and how its readings become findings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from pydantic import Field, create_model
+
+from auditkit.explainers.part import Need
+from auditkit.explainers.study import Study
+from auditkit.options import Options
+from auditkit.results.findings import Finding, Form, Limits, Worse, finding_id, status_of
+from auditkit.results.record import Record
+from auditkit.results.results import CheckText
+
+
+class LimitOptions(Options):
+    """Giving either limit replaces both defaults. A check's own options extend this."""
+
+    warn: float | None = None
+    fail: float | None = None
+
+    def given(self) -> Limits | None:
+        return Limits(warn=self.warn, fail=self.fail) if self.model_fields_set & {"warn", "fail"} else None
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    label: str
+    worse: Worse
+    limits: Limits = field(default_factory=Limits)
+    form: Form = "number"
+    bounds: tuple[float, float] | None = None
+    """The values that the measure can take. A limit outside them is a slip, such as 80 for 0.8."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One measured value. Its words give the facts, and stay true whatever status the limits give it."""
+
+    measure: Measure
+    value: float | None
+    """None where there is too little data."""
+    headline: str
+    message: str
+    rows: int
+    interval: tuple[float, float] | None = None
+    subject: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    readings: Sequence[Reading]
+    """At least one."""
+    evidence: Record | None = None
+    """Stored under the check's name in `Evidence`."""
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    text: CheckText
+    measures: tuple[Measure, ...]
+    run: Callable[[Study, Mapping[str, Limits]], Outcome]
+    """From the study, and the limits in force for each measure by name."""
+    options: type[LimitOptions] = LimitOptions
+    needs: tuple[Need, ...] = ()
+    uses: tuple[str, ...] = ()
+    """The explainers that run whenever this check does."""
+    judges: tuple[str, ...] = ()
+    """The explainers whose trust depends on it."""
+
+    @cached_property
+    def spec_options(self) -> type[LimitOptions]:
+        """Its options, with a block of limits for each measure."""
+        blocks: dict[str, Any] = {m.name: (LimitOptions | None, Field(None, description=m.label)) for m in self.measures}
+        return create_model(self.name, __base__=self.options, **blocks)
+
+    def limits(self, options: LimitOptions) -> dict[str, Limits]:
+        def in_force(measure: Measure) -> Limits:
+            block = getattr(options, measure.name, None)
+            bare = options.given() if measure is self.measures[0] else None
+            return (block and block.given()) or bare or measure.limits
+
+        return {measure.name: in_force(measure) for measure in self.measures}
+
+    def finding(self, reading: Reading, limits: Mapping[str, Limits]) -> Finding:
+        measure = reading.measure
+        unjudged = Finding(
+            id=finding_id(self.name, measure.name, reading.subject),
+            check=self.name,
+            measure=measure.name,
+            subject=tuple(sorted(reading.subject)),
+            status="measured",
+            value=reading.value,
+            interval=reading.interval,
+            limits=limits[measure.name],
+            worse=measure.worse,
+            rows=reading.rows,
+            message=reading.message,
+            headline=reading.headline,
+            label=measure.label,
+            form=measure.form,
+        )
+        # Judged as stored, so that anyone can get the status again from results.json.
+        status = status_of(unjudged.value, unjudged.interval, unjudged.limits, measure.worse)
+        return unjudged.model_copy(update={"status": status})

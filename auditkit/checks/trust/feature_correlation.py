@@ -1,0 +1,167 @@
+"""Which curves rest on combinations of values that no real row has."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.explainers.association import Associations, associations
+from auditkit.explainers.binning import FEWEST, feature_bins
+from auditkit.explainers.part import TWO_FEATURES
+from auditkit.explainers.predictability import predictabilities
+from auditkit.explainers.study import Study
+from auditkit.results.findings import Limits, breaches
+from auditkit.results.results import CheckText
+from auditkit.results.surrogate import Condition
+from auditkit.results.trust import Correlation, Relation
+from auditkit.results.wording import capital, fixed, percent
+
+DEPENDENCE = Measure("dependence", "Dependence between two inputs", "higher", Limits(warn=0.7), bounds=(0, 1))
+PREDICTABILITY = Measure("predictability", "How well other inputs predict one", "higher", Limits(warn=0.9), bounds=(0, 1))
+CHARTED = 14
+FEWEST_ROWS = 2 * FEWEST
+
+
+def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    rows = np.count_nonzero(study.sample.weights)
+    if rows < FEWEST_ROWS:
+        text = "There are too few rows to tell whether the inputs move together."
+        return Outcome([Reading(DEPENDENCE, None, text, text, int(rows))])
+    found = associations(study)
+    relations = [_relation(study, found, j) for j in range(len(study.names))]
+    limit = limits[DEPENDENCE.name].inner
+    groups = [] if limit is None else found.groups(limit)
+    readings = [_group(study, found, relations, group) for group in groups]
+    readings += _combinations(study, relations, {j for group in groups for j in group}, limits[PREDICTABILITY.name])
+
+    strongest = np.argsort(-found.dependence.max(axis=1), kind="stable")
+    charted = list(dict.fromkeys([*(j for group in groups for j in group), *strongest.tolist()]))[:CHARTED]
+    matrix = found.dependence[np.ix_(charted, charted)].tolist()
+    evidence = Correlation(relations=relations, charted=[study.names[j] for j in charted], matrix=matrix)
+    return Outcome(readings or [_strongest_pair(study, found, limits[DEPENDENCE.name])], evidence)
+
+
+def _closest(found: Associations, among: Sequence[int]) -> tuple[int, int]:
+    first, second = np.triu_indices(len(among), 1)
+    best = np.argmax(found.dependence[np.ix_(among, among)][first, second])
+    return among[first[best]], among[second[best]]
+
+
+def _group(study: Study, found: Associations, relations: list[Relation], group: list[int]) -> Reading:
+    a, b = _closest(found, group)
+    estimate, names, terms = found.estimate(a, b), [study.names[j] for j in group], study.terms
+    pearson = _pearson(found, a, b)
+    strength = f"dependence {fixed(estimate.value)}" + ("" if pearson is None else f", Pearson’s r {fixed(pearson)}")
+    if len(group) > 2:
+        strength += f", between {terms.labels([study.names[a], study.names[b]])}"
+    return Reading(
+        DEPENDENCE,
+        estimate.value,
+        f"{capital(terms.labels(names, 3))} move together, so their separate effects are hard to tell apart.",
+        f"{capital(terms.labels(names, 12))} move together ({strength}). {_consequence(relations, group)}",
+        len(found.sample),
+        estimate.interval,
+        names,
+    )
+
+
+def _combinations(study: Study, relations: list[Relation], told: set[int], limits: Limits) -> list[Reading]:
+    """A finding for each set of features that determine one another, led by the most predictable."""
+    fits, terms = predictabilities(study), study.terms
+    clusters: dict[int, set[int]] = {}
+    for j in sorted(range(len(fits)), key=lambda j: -fits[j].estimate.value):
+        estimate = fits[j].estimate
+        in_doubt = breaches(estimate.high, limits.outer, "higher") and estimate.low > 0.5
+        if j not in told and (in_doubt or breaches(estimate.value, limits.inner, "higher")):
+            members = {j, *fits[j].sources}
+            leader = next((k for k, cluster in clusters.items() if cluster & members), j)
+            clusters[leader] = clusters.get(leader, set()) | members
+    readings = []
+    for j, members in clusters.items():
+        label, others = capital(terms.label(study.names[j])), [study.names[k] for k in fits[j].sources]
+        readings.append(
+            Reading(
+                PREDICTABILITY,
+                fits[j].estimate.value,
+                f"{label} largely follows from {terms.labels(others, 3)}, so their effects are hard to tell apart.",
+                f"{label} can be predicted from the other inputs ({fixed(fits[j].estimate.value)}), mainly from "
+                f"{terms.labels(others, 8)}. {_consequence(relations, sorted(members))}",
+                len(associations(study).sample),
+                fits[j].estimate.interval,
+                [study.names[k] for k in members],
+            )
+        )
+    return readings
+
+
+def _strongest_pair(study: Study, found: Associations, limits: Limits) -> Reading:
+    a, b = _closest(found, range(len(study.names)))
+    estimate, pair = found.estimate(a, b), [study.names[a], study.names[b]]
+    near = breaches(estimate.high, limits.outer, "higher")
+    labels = study.terms.labels(pair)
+    message = f"The most closely related inputs are {labels} (dependence {fixed(estimate.value)})."
+    headline = f"{capital(labels)} may move together closely enough to blur their effects." if near else message
+    return Reading(DEPENDENCE, estimate.value, headline, message, len(found.sample), estimate.interval, pair * near)
+
+
+def _consequence(relations: list[Relation], group: Sequence[int]) -> str:
+    worst = max(relations[j].unrealistic or 0 for j in group)
+    if worst < 0.01:
+        return "A curve that changes one of them alone may rest on combinations that real rows do not have."
+    return f"Up to {percent(worst)} of the rows behind their curves are unlike any real one."
+
+
+def _relation(study: Study, found: Associations, j: int) -> Relation:
+    partner, fit = int(found.dependence[j].argmax()), predictabilities(study)[j]
+    related = found.dependence[j, partner] > 0
+    return Relation(
+        feature=study.names[j],
+        partner=study.names[partner] if related else None,
+        dependence=found.dependence[j, partner],
+        pearson=_pearson(found, j, partner) if related else None,
+        predictability=fit.estimate.value,
+        unrealistic=fit.unrealistic,
+        example=_absent_combination(study, j, partner) if related and (fit.unrealistic or 0) >= 0.05 else [],
+    )
+
+
+def _pearson(found: Associations, a: int, b: int) -> float | None:
+    table = found.sample.table
+    known = table.columns[a].is_quantity(table.values[:, a]) & table.columns[b].is_quantity(table.values[:, b])
+    pair = table.values[:, [a, b]][known]
+    if len(pair) < FEWEST or not np.ptp(pair, axis=0).all():
+        return None
+    covariance = np.cov(pair.T, aweights=found.sample.weights[known])
+    return float(covariance[0, 1] / np.sqrt(covariance[0, 0] * covariance[1, 1]))
+
+
+def _absent_combination(study: Study, a: int, b: int) -> list[Condition]:
+    """Of the pairs of bins that real rows avoid, the one that independence would fill most."""
+    first, second = feature_bins(study, a, 6), feature_bins(study, b, 6)
+    shown = (first.codes >= 0) & (second.codes >= 0)
+    if not shown.any():
+        return []
+    observed = np.bincount(first.codes[shown] * len(second) + second.codes[shown], minlength=len(first) * len(second))
+    expected = np.outer(first.shares, second.shares).ravel() * shown.sum()
+    avoided = np.where((observed < expected / 10) & (expected >= 5), expected / (1 + observed), 0)
+    if not avoided.any():
+        return []
+    cells = zip((a, b), (first, second), divmod(int(avoided.argmax()), len(second)), strict=True)
+    return [Condition(feature=study.names[j], values=bins.labels[cell]) for j, bins, cell in cells]
+
+
+FEATURE_CORRELATION = Check(
+    "feature_correlation",
+    CheckText(
+        title="Related inputs",
+        question="Do the curves rest on combinations of values that real rows have?",
+        method="On up to 5,000 rows, numbers become ranks and ten bins. A pair’s dependence is the root of the adjusted "
+        "R² of one input on the other’s bins, in the stronger direction. An input’s predictability is the root of the "
+        "held-out R² of a ridge regression on the others. Both run from 0 to 1.",
+        advice="Read related inputs as one signal, and do not rely on the curve or the rank of any one of them.",
+    ),
+    (DEPENDENCE, PREDICTABILITY),
+    run,
+    needs=(TWO_FEATURES,),
+    judges=("pdp",),
+)

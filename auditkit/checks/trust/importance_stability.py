@@ -1,0 +1,78 @@
+"""Whether the ranking of the features survives other shuffles and other rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+
+from auditkit.arrays import Floats
+from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
+from auditkit.explainers.part import MODEL, TWO_FEATURES
+from auditkit.explainers.permutation import permutation_runs
+from auditkit.explainers.study import Study
+from auditkit.results.findings import Limits
+from auditkit.results.results import CheckText
+from auditkit.results.trust import Stability
+from auditkit.results.wording import percent
+
+AGREEMENT = Measure("agreement", "Agreement of the ranking across runs", "lower", Limits(warn=0.8), "share", (0, 1))
+
+
+class StabilityOptions(LimitOptions):
+    runs: int = Field(30, ge=2, le=1000)
+    """How often the rows are drawn and shuffled again."""
+    top: int = Field(5, ge=2)
+    """How many of the leading features are compared."""
+
+
+def agreements(importances: Floats) -> Floats:
+    """For features by runs: how much of each run's division of the importance is as in the overall one."""
+
+    def shares(values: Floats) -> Floats:
+        clipped = np.maximum(values, 0)
+        totals = clipped.sum(axis=0)
+        divided: Floats = clipped / np.where(totals > 0, totals, 1)
+        return divided
+
+    overlap: Floats = np.minimum(shares(importances), shares(importances.mean(axis=1, keepdims=True))).sum(axis=0)
+    return overlap
+
+
+def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    from scipy.special import stdtrit
+
+    options = study.options(StabilityOptions)
+    runs = permutation_runs(study, options.runs)
+    top = np.argsort(-runs.rises.resampled.mean(axis=1), kind="stable")[: options.top]
+    each = agreements(runs.rises.resampled[top])
+    value = float(each.mean())
+    margin = stdtrit(len(each) - 1, 0.975) * each.std(ddof=1) / np.sqrt(len(each))
+    reading = Reading(
+        AGREEMENT,
+        value,
+        f"On other samples of the rows, {percent(1 - value)} of the importance moves between the leading inputs.",
+        f"Over {options.runs} runs on resampled rows with new shuffles, {percent(value)} of the importance of the "
+        f"{len(top)} leading inputs stayed where it was.",
+        runs.rows,
+        (max(0, value - margin), min(1, value + margin)),
+    )
+    return Outcome([reading], Stability(runs=options.runs, top=[study.names[j] for j in top], agreements=each.tolist()))
+
+
+IMPORTANCE_STABILITY = Check(
+    "importance_stability",
+    CheckText(
+        title="Stability of the ranking",
+        question="Would other rows and other shuffles give the same ranking of the inputs?",
+        method="Each run draws the rows again with replacement and shuffles anew. The leading inputs’ importances are "
+        "clipped at zero and scaled to add up to 1. A run’s agreement is the sum, over those inputs, of the smaller of "
+        "its share and the overall share. The value is the mean over runs, with a t-interval.",
+        advice="Audit more rows. Until then, do not quote the order of the inputs.",
+    ),
+    (AGREEMENT,),
+    run,
+    StabilityOptions,
+    needs=(MODEL, TWO_FEATURES),
+    uses=("permutation",),
+    judges=("permutation",),
+)

@@ -1,0 +1,96 @@
+"""How closely the surrogate tree follows the model on rows that it did not learn from."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from auditkit.arrays import Floats
+from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.explainers.binning import FEWEST, bin_column, publishable_counts
+from auditkit.explainers.part import FEATURES
+from auditkit.explainers.study import Study
+from auditkit.explainers.surrogate import Binned, SurrogateOptions, binned_rows, fit_tree
+from auditkit.results.findings import Limits
+from auditkit.results.results import CheckText
+from auditkit.results.surrogate import Condition
+from auditkit.results.trust import Confusion, Fidelity, Segment
+from auditkit.results.wording import fixed, percent
+from auditkit.statistics import mean, r_squared
+
+FIDELITY = Measure("fidelity", "Held-out R² of the simple tree", "lower", Limits(warn=0.7), bounds=(-np.inf, 1))
+FOLDS = 5
+SIZES = (2, 4, 8, 16, 32, 64)
+
+
+def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    options, binned = study.options(SurrogateOptions), binned_rows(study)
+    rows = len(binned.scores)
+    if rows < 2 * FEWEST or np.ptp(binned.scores) == 0:
+        cause = "There are too few rows" if rows < 2 * FEWEST else "The model’s output is the same for every row"
+        text = f"{cause}, so the simple tree cannot be tested."
+        return Outcome([Reading(FIDELITY, None, text, text, rows)])
+
+    sizes = sorted({*SIZES, options.leaves})
+    folds = study.rng("surrogate_fidelity").permutation(rows) % FOLDS
+    held_out = np.empty((len(sizes), rows))
+    for fold in range(FOLDS):
+        fitted = fit_tree(binned, np.flatnonzero(folds != fold), sizes[-1], options.min_leaf)
+        held_out[:, folds == fold] = fitted.predict(binned, np.flatnonzero(folds == fold), sizes)
+    fits = (r_squared(binned.scores, predicted, binned.weights) for predicted in held_out)
+    by_size = {size: fit for size, fit in zip(sizes, fits, strict=True) if fit}
+
+    fit, predicted = by_size[options.leaves], held_out[sizes.index(options.leaves)]
+    confusion = None if study.terms.output.cut_off is None else _confusion(study, binned, predicted)
+    captured = percent(fit.value) if fit.value > 0 else "none"
+    reading = Reading(
+        FIDELITY,
+        fit.value,
+        f"A short list of rules captures {captured} of the variation in the model’s output.",
+        f"On rows that it had not seen, a tree of up to {options.leaves} leaves captures {captured} of the variation in "
+        f"the model’s output (R² {fixed(fit.value)})"
+        + (f" and makes the same decision for {percent(confusion.agreement)}." if confusion else "."),
+        rows,
+        fit.interval,
+    )
+    worst = _worst_segment(study, binned, (predicted - binned.scores) ** 2)
+    return Outcome([reading], Fidelity(leaves=options.leaves, by_size=by_size, confusion=confusion, worst_segment=worst))
+
+
+def _confusion(study: Study, binned: Binned, predicted: Floats) -> Confusion:
+    by_model, by_tree = study.declined(binned.scores), study.declined(predicted)
+    (a, b, c, d), rounded = publishable_counts(np.bincount(2 * by_model + by_tree, minlength=4))
+    agreement = mean((by_model == by_tree).astype(float), binned.weights)
+    return Confusion(counts=((a, b), (c, d)), rounded=rounded, agreement=round(agreement, 2) if rounded else agreement)
+
+
+def _worst_segment(study: Study, binned: Binned, errors: Floats) -> Segment | None:
+    """The fifth of a quantity, or the category, with the largest error. A segment holds 2% of the rows or more."""
+    fewest, overall = max(2 * FEWEST, len(errors) // 50), np.sqrt(mean(errors, binned.weights))
+    segments = []
+    for column, values in zip(binned.table.columns, binned.table.values.T, strict=True):
+        bins = bin_column(column, values, binned.weights, study.settings.feature(column.name), 5, fewest=fewest)
+        if len(bins) > 1:
+            totals, mass = (np.bincount(bins.codes + 1, w)[1:] for w in (errors * binned.weights, binned.weights))
+            worst = int(np.argmax(totals / mass))
+            condition = Condition(feature=column.name, values=bins.labels[worst])
+            error = np.sqrt(totals[worst] / mass[worst])
+            segments.append(Segment(condition=condition, share=bins.shares[worst], error=error, overall_error=overall))
+    return max(segments, key=lambda segment: segment.error, default=None)
+
+
+SURROGATE_FIDELITY = Check(
+    "surrogate_fidelity",
+    CheckText(
+        title="Fidelity of the simple rules",
+        question="Does the simple tree behave like the model?",
+        method="Five times over, the tree is grown on four fifths of the rows and predicts the model’s output for the "
+        "rest. Fidelity is 1 − Σ(tree − model)² / Σ(model − mean)², with a delta-method interval.",
+        advice="Treat the rules as a rough sketch, and do not use them to explain a decision. Low fidelity says "
+        "nothing against the model itself.",
+    ),
+    (FIDELITY,),
+    run,
+    needs=(FEATURES,),
+    uses=("surrogate",),
+    judges=("surrogate",),
+)

@@ -1,0 +1,137 @@
+"""How strongly the features depend on each other, whatever their type and whatever the shape of the relation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit.arrays import Bools, Floats, Ints
+from auditkit.data.sample import Sample
+from auditkit.data.table import Column
+from auditkit.explainers.binning import bin_column
+from auditkit.explainers.settings import FeatureOptions
+from auditkit.explainers.study import Study, shared
+from auditkit.results.record import Estimate
+from auditkit.statistics import effective_rows, explained
+
+MOST_ROWS = 5000
+COMMON_GAPS = 0.05
+"""Being missing counts as a trait of its own from this share. A few rows with nothing filled in tie no features."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trait:
+    """Something about a feature that others may explain: its ranks, its one-hot levels, or whether it is missing."""
+
+    values: Floats
+    """Rows by columns, centred."""
+    weights: Floats
+    """Zero where the trait is not defined."""
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    bins: Ints
+    """From 0, with none empty."""
+    ranks: Floats
+    """Centred and of unit variance. Zero for a category and for what is missing."""
+    traits: list[Trait]
+
+
+@dataclass(frozen=True, eq=False)
+class Associations:
+    sample: Sample
+    coded: list[Coded]
+    dependence: Floats
+    """Features by features, from 0 to 1, with zeros on the diagonal."""
+
+    def estimate(self, a: int, b: int) -> Estimate:
+        """One pair's dependence, with its interval."""
+        fits = [_fit(t, self.coded[by].bins) for of, by in ((a, b), (b, a)) for t in self.coded[of].traits]
+        return root(max(fits, key=lambda fit: fit.value, default=Estimate(value=0, low=0, high=0)))
+
+    def groups(self, limit: float) -> list[list[int]]:
+        """Features joined by average linkage at the limit."""
+        from scipy.cluster.hierarchy import fcluster, linkage
+        from scipy.spatial.distance import squareform
+
+        if len(self.coded) < 2:
+            return []
+        distances = squareform(1 - self.dependence, checks=False)
+        labels = fcluster(linkage(distances, "average"), np.nextafter(1 - limit, -1), "distance")
+        # An average can leave out a feature that is over the limit with one member, and it must not pass unmarked.
+        for j in np.flatnonzero(np.bincount(labels)[labels] == 1):
+            if self.dependence[j].max() > limit:
+                labels[labels == labels[j]] = labels[self.dependence[j].argmax()]
+        groups = [np.flatnonzero(labels == label).tolist() for label in np.unique(labels)]
+        return sorted((g for g in groups if len(g) > 1), key=lambda g: -self.dependence[np.ix_(g, g)].max())
+
+
+def root(fit: Estimate) -> Estimate:
+    """From R² to the scale of a correlation."""
+    value, low, high = np.sqrt(np.clip([fit.value, fit.low, fit.high], 0, 1))
+    return Estimate(value=value, low=low, high=high)
+
+
+@shared
+def associations(study: Study) -> Associations:
+    from scipy.sparse import csr_array
+
+    sample = study.sample.take(study.some_rows("associations", MOST_ROWS))
+    weights = sample.weights / sample.weights.mean()
+    coded = [_code(c, v, weights) for c, v in zip(sample.table.columns, sample.table.values.T, strict=True)]
+    sizes = [int(c.bins.max()) + 1 for c in coded]
+    starts = np.cumsum([0, *sizes])
+    in_bin = np.column_stack([c.bins for c in coded]) + starts[:-1]
+    rows_of_bins = csr_array((np.ones(in_bin.size), in_bin.ravel(), np.arange(len(sample) + 1) * len(coded))).T.tocsr()
+    all_mass = rows_of_bins @ weights
+    fits = np.zeros((len(coded), len(coded)))
+    for j, feature in enumerate(coded):
+        for trait in feature.traits:
+            # The R² of this trait on every other feature's bins at once.
+            mass = all_mass if trait.weights.all() else rows_of_bins @ trait.weights
+            sums = rows_of_bins @ (trait.values * trait.weights[:, None])
+            between = np.add.reduceat((sums**2).sum(axis=1) / np.where(mass > 0, mass, 1), starts[:-1])
+            left = 1 - between / (trait.weights @ trait.values**2).sum()
+            used = np.add.reduceat(mass > 0, starts[:-1], dtype=int)
+            fits[j] = np.maximum(fits[j], 1 - left * _adjustment(trait.weights, used))
+    np.fill_diagonal(fits, 0)
+    return Associations(sample, coded, np.sqrt(np.clip(np.maximum(fits, fits.T), 0, 1)))
+
+
+def _code(column: Column, values: Floats, weights: Floats) -> Coded:
+    fewest = max(5, len(values) // 100)
+    published = bin_column(column, values, weights, FeatureOptions(), most_levels=100, fewest=fewest)
+    bins = np.unique(published.codes, return_inverse=True)[1]
+    quantity = column.is_quantity(values)
+    ranks, traits = np.zeros(len(values)), []
+    if published.ranges > 1:
+        position = np.unique(values[quantity], return_inverse=True)[1]
+        mass = np.bincount(position, weights[quantity])
+        ranks[quantity] = (np.cumsum(mass) - mass / 2)[position]
+        traits.append(_trait(ranks[:, None], weights, quantity))
+        ranks = traits[0].values[:, 0] / np.sqrt(np.average(traits[0].values[:, 0] ** 2, weights=weights))
+    everywhere = np.ones(len(values), dtype=bool)
+    if column.is_category and len(published) > 1:
+        traits.append(_trait(np.eye(bins.max() + 1)[bins], weights, everywhere))
+    gaps = np.isnan(values) if column.is_category else ~quantity
+    if min(gaps.sum(), (~gaps).sum()) >= max(10, COMMON_GAPS * len(values)):
+        traits.append(_trait(gaps[:, None].astype(float), weights, everywhere))
+    return Coded(bins, ranks, traits)
+
+
+def _trait(values: Floats, weights: Floats, defined: Bools) -> Trait:
+    return Trait((values - np.average(values, axis=0, weights=weights * defined)) * defined[:, None], weights * defined)
+
+
+def _adjustment(weights: Floats, bins: Ints) -> Floats:
+    """What makes R² adjusted: many bins explain something by chance alone."""
+    rows = effective_rows(weights)
+    return (rows - 1) / np.maximum(rows - bins, 1e-9)
+
+
+def _fit(trait: Trait, bins: Ints) -> Estimate:
+    mass = np.bincount(bins, trait.weights)
+    means = np.column_stack([np.bincount(bins, trait.weights * v) for v in trait.values.T])
+    residuals = ((trait.values - (means / np.where(mass > 0, mass, 1)[:, None])[bins]) ** 2).sum(axis=1)
+    adjusted = residuals * _adjustment(trait.weights, np.array(np.count_nonzero(mass)))
+    return explained(adjusted, (trait.values**2).sum(axis=1), trait.weights)

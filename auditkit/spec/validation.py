@@ -1,0 +1,53 @@
+"""Faults of a spec that its types do not show."""
+
+from collections.abc import Iterator
+
+from auditkit.checks.catalogue import CHECKS
+from auditkit.errors import Problem, suggest
+from auditkit.explainers.catalogue import EXPLAINERS
+from auditkit.explainers.study import Study
+from auditkit.options import feature_names
+from auditkit.results.findings import breaches
+from auditkit.spec.spec import Spec
+
+
+def limit_problems(spec: Spec) -> Iterator[Problem]:
+    for name, options in (spec.checks.named() if spec.checks else {}).items():
+        check, field = CHECKS[name], ("checks", name)
+        first = check.measures[0].name
+        if options.given() and getattr(options, first):
+            yield Problem(f"The limits of '{first}' are given twice: by name, and bare.", "Keep one.", field=field)
+        in_force = check.limits(options)
+        for measure in check.measures:
+            limits = in_force[measure.name]
+            if limits.warn is not None and breaches(limits.warn, limits.fail, measure.worse):
+                cause = f"A {measure.worse} {measure.name} is worse, so 'warn' ({limits.warn:g}) lies beyond 'fail'."
+                yield Problem(cause, "Swap them.", field=field)
+            low, high = measure.bounds or (float("-inf"), float("inf"))
+            for limit in limits.present().values():
+                if not low <= limit <= high:
+                    bound = f"over {high:g}" if limit > high else f"under {low:g}"
+                    remedy = f"Did you mean {limit / 100:g}?" if low <= limit / 100 <= high else ""
+                    yield Problem(f"The limit {limit:g} is out of range: {measure.name} is never {bound}.", remedy, field=field)
+
+
+def name_problems(spec: Spec, inputs: list[str]) -> Iterator[Problem]:
+    for field, name in feature_names(spec):
+        if name not in inputs:
+            yield Problem(f"The model has no input '{name}'.", suggest(name, inputs), field=field)
+    described = [*inputs, *spec.protected, *filter(None, [spec.data.target, spec.data.period])]
+    for name in spec.features:
+        if name not in described:
+            yield Problem(f"The model has no input '{name}'.", suggest(name, inputs), field=("features", name))
+
+
+def study_problems(spec: Spec, study: Study) -> Iterator[Problem]:
+    output = study.terms.output
+    if output.probability and output.cut_off is not None and not 0 <= output.cut_off <= 1:
+        remedy = f"Did you mean {output.cut_off / 100:g}?" if 0 < output.cut_off < 100 else ""
+        yield Problem(f"The cut-off is {output.cut_off:g}, and the model gives probabilities.", remedy, field=("decision",))
+    for block, choice, parts in (("explainers", spec.explainers, EXPLAINERS), ("checks", spec.checks, CHECKS)):
+        for name in choice.named() if choice else ():
+            for need in parts[name].needs:
+                if not need.met(study):
+                    yield Problem(f"'{name}' needs {need.what}.", "Supply that, or take it out.", field=(block, name))
