@@ -1,0 +1,2 @@
+model: {path: loan/model.json}
+data: {path: loan/holdout.csv}

@@ -1,0 +1,52 @@
+"""The command line: it parses and prints. Commands import what they need when they run, so that help is instant."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+import auditkit
+from auditkit.cli import auditing
+from auditkit.cli.terminal import complain
+from auditkit.errors import InputError
+
+BAD_INPUT, CRASH = 2, 3
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (auditing.run, auditing.demo, auditing.validate, auditing.schema):
+    app.command()(command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"auditkit {auditkit.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+    debug: Annotated[bool, typer.Option("--debug", help="Print tracebacks. They may quote rows of the data.")] = False,
+) -> None:
+    """Audit a model from a YAML spec.
+
+    Exit codes: 0 nothing failed, 1 a check failed, 2 bad input, 3 incomplete.
+    """
+    if debug:
+        logging.basicConfig()
+        logging.getLogger("auditkit").setLevel(logging.DEBUG)
+
+
+def main() -> None:
+    try:
+        app(prog_name="auditkit")
+    except InputError as error:
+        for problem in error.problems:
+            complain(str(problem))
+        sys.exit(BAD_INPUT)
+    except Exception as error:
+        logging.getLogger("auditkit").debug("The run broke", exc_info=error)
+        cause = error.strerror if isinstance(error, OSError) and error.strerror else type(error).__name__
+        complain(f"auditkit stopped: {cause}. No report was written. 'auditkit --debug ...' prints the traceback.")
+        sys.exit(CRASH)

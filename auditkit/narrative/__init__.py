@@ -1,0 +1,1 @@
+"""Results to sentences. They describe the model, and never claim a cause."""

@@ -1,0 +1,58 @@
+"""A case in contrast with similar rows that the model treats otherwise."""
+
+from auditkit.results.shap import Case, CaseKind, Factor
+from auditkit.results.terms import Terms
+from auditkit.results.wording import percent
+
+TITLES: dict[CaseKind, str] = {
+    "clear_decline": "A clear decline",
+    "near_miss": "A near miss",
+    "clear_approval": "A clear approval",
+    "high": "A high prediction",
+    "low": "A low prediction",
+    "unusual": "An unusual case",
+}
+COUNTS = ("One thing accounts", "Two things account", "Three things account")
+
+
+def reasons(case: Case) -> list[Factor]:
+    """Up to three factors that widen the gap, none of them a trifle, with what is abnormal first."""
+    widening = [factor for factor in case.factors if factor.contribution * case.gap > 0][:3]
+    weighty = [factor for factor in widening if abs(factor.contribution) >= 0.15 * abs(widening[0].contribution)]
+    return sorted(weighty, key=lambda factor: not factor.abnormal)
+
+
+def outcome(case: Case, terms: Terms) -> str:
+    output = terms.output
+    puts = f"puts the {output.label} at {output.show(case.prediction)}"
+    theirs = output.show(case.contrast_prediction)
+    if output.cut_off is None:
+        return f"The model {puts}. The most similar {terms.rows} with a middling prediction are at {theirs}."
+    side = "above" if case.prediction > output.cut_off else "below" if case.prediction < output.cut_off else "at"
+    return (
+        f"{'Declined' if case.declined else 'Approved'}: the model {puts}, {side} the cut-off of "
+        f"{output.show(output.cut_off)}. The most similar {case.contrast} {terms.rows} are at {theirs}."
+    )
+
+
+def account(case: Case, terms: Terms) -> str:
+    told = reasons(case)
+    if not told:
+        return "No single input accounts for much of the gap."
+    part = "most" if sum(factor.contribution for factor in told) / case.gap > 0.5 else "part"
+    text = f"{COUNTS[len(told) - 1]} for {part} of the gap: {'; '.join(_reason(factor, terms) for factor in told)}."
+    return text if told[0].abnormal else f"{text} No such value is unusual: the case follows the model’s general pattern."
+
+
+def _reason(factor: Factor, terms: Terms) -> str:
+    label = terms.label(factor.feature)
+    quantity = factor.percentile is not None
+    text = f"{label} of {factor.value}" if quantity else f"{label} “{factor.value}”"
+    if factor.abnormal and factor.percentile is not None:
+        side = "higher" if factor.percentile > 0.5 else "lower"
+        text += f", {side} than for {percent(min(0.99, 1 - factor.rarity), 0)} of all {terms.rows}"
+    elif factor.abnormal:
+        text += f", as for only {percent(max(0.01, factor.rarity), 0)} of all {terms.rows}"
+    if factor.contrast_value == factor.value:
+        return f"{text} (not so for all of them)"
+    return f"{text} (they have {factor.contrast_value if quantity else f'“{factor.contrast_value}”'})"

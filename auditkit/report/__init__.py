@@ -1,0 +1,1 @@
+"""Results to charts, HTML and PDF. Nothing here sees a model or a row."""

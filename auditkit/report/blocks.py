@@ -1,0 +1,104 @@
+"""What a chapter is made of. Chapters say what to show, and the templates say how it looks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from auditkit.report.charts.chart import FULL, Chart, Ticks
+from auditkit.results.findings import Finding, Status, Trust
+from auditkit.results.terms import Output
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    style: Literal["lead", "plain", "note"] = "plain"
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    trust: Trust | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    title: str
+    """States the finding."""
+    chart: Chart
+    caption: str = ""
+    trust: Trust | None = None
+    """Given for every chart of an explanation."""
+
+    @property
+    def wide(self) -> bool:
+        return self.chart.size[0] == FULL
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A status or a trust verdict in a table's cell."""
+
+    of: Status | Trust
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """Unique in the report, and fit to name a file."""
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | Mark]]
+    align: str = ""
+    """For each column, "l" or "r". Left out: the first on the left and the rest on the right."""
+    caption: str = ""
+    most: int = 25
+    """Further rows are counted and not printed."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    findings: Sequence[Finding]
+    full: bool = False
+    """With the check's advice and the finding's id."""
+
+
+@dataclass(frozen=True)
+class Story:
+    """A few sentences beside a half-width chart."""
+
+    title: str
+    paragraphs: Sequence[str]
+    figure: Figure | None
+
+
+Block = Text | Heading | Figure | Table | Findings | Story
+
+
+@dataclass(frozen=True)
+class Chapter:
+    key: str
+    title: str
+    """The question that a reader comes with."""
+    blocks: Sequence[Block]
+    appendix: bool = False
+
+    def figures(self) -> Iterator[Figure]:
+        for block in self.blocks:
+            if isinstance(figure := block.figure if isinstance(block, Story) else block, Figure):
+                yield figure
+
+    def lines(self) -> list[list[Block]]:
+        """The blocks, with neighbouring half-width figures two to a line."""
+        lines: list[list[Block]] = []
+        for block in self.blocks:
+            pair = [*lines[-1], block] if lines else []
+            if len(pair) == 2 and all(isinstance(b, Figure) and not b.wide for b in pair):
+                lines[-1] = pair
+            else:
+                lines.append([block])
+        return lines
+
+
+def ticks_for(output: Output) -> Ticks:
+    return "percent" if output.probability else "number"

@@ -1,0 +1,42 @@
+"""Worked cases."""
+
+from auditkit.narrative import cases
+from auditkit.report.blocks import Block, Chapter, Figure, Story, Text
+from auditkit.report.charts.bars import Bar, Bars
+from auditkit.report.charts.chart import BLUE, ORANGE
+from auditkit.results.results import Results
+from auditkit.results.shap import Case, Shap
+from auditkit.results.wording import capital
+
+
+def chapter(results: Results) -> Chapter:
+    shap, terms = results.explanations.shap, results.terms
+    blocks: list[Block] = []
+    if shap and shap.cases:
+        text = (
+            f"No case here is a real one. Each is a composite: the typical values of {shap.cases[0].rows} similar "
+            f"{terms.rows} with the same first reason, scored by the real model. A kind of case is left out where too "
+            "few rows are alike."
+        )
+        blocks = [Text(text), *(story(results, shap, case) for case in shap.cases)]
+    elif shap:
+        blocks = [Text("Too few rows are alike to make a composite case that could not be taken for a real one.")]
+    return Chapter("cases", "Why do single cases get their result?", blocks)
+
+
+def story(results: Results, shap: Shap, case: Case) -> Story:
+    terms, title = results.terms, f"{cases.TITLES[case.kind]} (composite)"
+    if shap.trust == "unreliable":
+        return Story(title, [cases.outcome(case, terms), "The reasons failed their test, so none is given."], None)
+    bars = [
+        Bar(f"{terms.label(f.feature)}: {f.value}", f.contribution, colour=ORANGE if f.contribution > 0 else BLUE)
+        for f in case.factors
+    ]
+    largest = case.factors[0]
+    figure = Figure(
+        f"{capital(terms.label(largest.feature))} {'raises' if largest.contribution > 0 else 'lowers'} it most",
+        Bars(bars, f"contribution to the gap ({shap.scale})", wide=False),
+        f"SHAP values against the {case.contrast_rows} most similar {case.contrast} {terms.rows}.",
+        shap.trust,
+    )
+    return Story(title, [cases.outcome(case, terms), cases.account(case, terms)], figure)

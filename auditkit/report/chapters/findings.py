@@ -1,0 +1,33 @@
+"""The open findings in full, then every result, then what was not tested."""
+
+from auditkit.narrative.summary import not_tested
+from auditkit.narrative.vocabulary import interval_text, limits_text, value_text
+from auditkit.report.blocks import Block, Chapter, Findings, Heading, Mark, Table, Text
+from auditkit.results.findings import OPEN, open_findings
+from auditkit.results.results import Results
+
+MOST_IN_FULL = 16
+
+
+def chapter(results: Results) -> Chapter:
+    raised = open_findings(results.findings)
+    blocks: list[Block] = [Findings(raised[:MOST_IN_FULL], full=True) if raised else Text("No finding is open.", "lead")]
+    rest = raised[MOST_IN_FULL:] + [f for f in results.findings if f.status not in {*OPEN, "not_applicable"}]
+    if rest:
+        rows: list[list[str | Mark]] = [
+            [
+                (f.label or f.message) + (f": {results.terms.labels(f.subject, 4)}" if f.subject else ""),
+                value_text(f),
+                interval_text(f),
+                limits_text(f),
+                Mark(f.status),
+            ]
+            for f in rest
+        ]
+        header = ["Measure", "Value", "95% interval", "Limit", "Status"]
+        blocks.append(Table("other_results", "The other results", header, rows, "lrrll", most=60))
+    if skipped := not_tested(results):
+        blocks.append(Table("not_tested", "What was not tested", ["Check", "Why not"], skipped, "ll", most=len(skipped)))
+    if results.notes:
+        blocks += [Heading("Notes on the model and the data"), *(Text(note, "note") for note in results.notes)]
+    return Chapter("findings", "What did the audit find?", blocks)

@@ -1,0 +1,100 @@
+"""The surrogate tree, and how closely it follows the model."""
+
+from collections.abc import Iterator
+
+from auditkit.narrative.vocabulary import condition_text
+from auditkit.report.blocks import Block, Chapter, Figure, Findings, Table, Text
+from auditkit.report.charts.chart import BLUE, ORANGE
+from auditkit.report.charts.lines import Line, Lines
+from auditkit.report.charts.tree import Branch, Outline
+from auditkit.results.findings import Trust
+from auditkit.results.results import Results
+from auditkit.results.surrogate import Node, Surrogate
+from auditkit.results.terms import Terms
+from auditkit.results.trust import Fidelity
+from auditkit.results.wording import capital, counted, fixed, percent
+
+OPENINGS: dict[Trust, str] = {
+    "reliable": "Largely, yes. A small tree follows the model closely enough to describe it.",
+    "caution": "Only roughly. The tree below is a sketch of the model, and must not be used to explain a decision.",
+    "unreliable": "No. The tree below does not follow the model, and is shown only for the record.",
+    "untested": "The tree below imitates the model. How closely was not tested against a limit.",
+}
+DRAWN_BRANCHES = 41
+"""More would not fit a page."""
+
+
+def chapter(results: Results) -> Chapter:
+    surrogate, blocks = results.explanations.surrogate, list[Block]()
+    if surrogate:
+        blocks.append(Text(OPENINGS[surrogate.trust], "lead"))
+        if fidelity := results.evidence.surrogate_fidelity:
+            blocks += _fidelity(results, surrogate, fidelity)
+        blocks += tree_blocks(surrogate, results.terms)
+    return Chapter("rules", "Can simple rules stand in for the model?", blocks)
+
+
+def _fidelity(results: Results, surrogate: Surrogate, fidelity: Fidelity) -> Iterator[Block]:
+    terms, findings = results.terms, results.findings_of("surrogate_fidelity")
+    yield Findings(findings)
+    if worst := fidelity.worst_segment:
+        yield Text(
+            f"The tree is furthest from the model for {terms.label(worst.condition.feature)} “{worst.condition.values}” "
+            f"({percent(worst.share)} of the {terms.rows}). There it is typically off by "
+            f"{terms.output.show_change(worst.error)}, against {terms.output.show_change(worst.overall_error)} overall."
+        )
+    sizes, fits = list(fidelity.by_size), list(fidelity.by_size.values())
+    best = max(sizes, key=lambda size: fidelity.by_size[size].value)
+    line = Line(range(len(fits)), [f.value for f in fits], ([f.low for f in fits], [f.high for f in fits]))
+    limit = findings[0].limits.inner
+    yield Figure(
+        f"Fidelity reaches {fixed(fidelity.by_size[best].value)} at best, with up to {best} leaves",
+        Lines([line], "leaves in the tree", "held-out R²", list(map(str, sizes)), "number", (min(0, *line.y), 1), limit, True),
+        "The band is the 95% interval."
+        + ("" if limit is None else " The dashed line is the limit.")
+        + ("" if surrogate.fit is None else f" On its own rows, which flatter it, the tree has R² {fixed(surrogate.fit)}."),
+    )
+    if confusion := fidelity.confusion:
+        yield Table(
+            "surrogate_decisions",
+            f"The tree and the model agree on {percent(confusion.agreement)} of decisions",
+            ["", "The tree approves", "The tree declines"],
+            [
+                [name, *("under 10" if count is None else f"{count:,}" for count in counts)]
+                for name, counts in zip(("The model approves", "The model declines"), confusion.counts, strict=True)
+            ],
+            caption="Counts are rounded to tens, so that the small one cannot be worked out." if confusion.rounded else "",
+        )
+
+
+def tree_blocks(surrogate: Surrogate, terms: Terms) -> Iterator[Block]:
+    output, root = terms.output, surrogate.tree
+    if not root.children:
+        yield Text("The tree found no split worth making.")
+        return
+
+    def branches(node: Node, depth: int, deepest: int) -> Iterator[Branch]:
+        text = condition_text(node.conditions[-1], terms) if depth else f"All {terms.rows}"
+        if node.children and depth < deepest:
+            yield Branch(depth, text)
+            for child in node.children:
+                yield from branches(child, depth + 1, deepest)
+        else:
+            colour = ORANGE if node.prediction > root.prediction else BLUE
+            yield Branch(depth, text, node.prediction, output.show(node.prediction), percent(node.share), colour)
+
+    leaves = sorted(root.leaves(), key=lambda leaf: -leaf.prediction)
+    drawn = next(b for depth in range(len(leaves), 0, -1) if len(b := list(branches(root, 0, depth))) <= DRAWN_BRANCHES)
+    yield Figure(
+        f"The tree asks first about {terms.label(root.children[0].conditions[0].feature)}",
+        Outline(drawn, output.axis),
+        f"Grown on {surrogate.rows:,} {terms.rows}. Orange bars are above the average of {output.show(root.prediction)}."
+        + (" The deepest splits are only in the rules below." if len(drawn) < 2 * len(leaves) - 1 else ""),
+        surrogate.trust,
+    )
+    rules = [
+        ["; ".join(condition_text(c, terms) for c in leaf.conditions), output.show(leaf.prediction), percent(leaf.share)]
+        for leaf in leaves
+    ]
+    header = ["If all of these hold", capital(output.label), "Of rows"]
+    yield Table("rules", f"The same tree as {counted(len(leaves), 'rule')}", header, rules, most=len(rules))

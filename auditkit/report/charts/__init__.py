@@ -1,0 +1,1 @@
+"""The kinds of chart. Each holds plain numbers and text, and draws itself."""

@@ -1,0 +1,64 @@
+"""Horizontal bars, with an interval and a remark for each if there is one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from matplotlib.figure import Figure
+
+from auditkit.report.charts.chart import (
+    BLUE,
+    CHARACTER,
+    FULL,
+    HALF,
+    INK,
+    MUTED,
+    Chart,
+    Ticks,
+    fitted,
+    label_rows,
+    tick_text,
+    value_axis,
+)
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    value: float
+    interval: tuple[float, float] | None = None
+    colour: str = BLUE
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Bars(Chart):
+    bars: Sequence[Bar]
+    axis: str
+    ticks: Ticks = "number"
+    wide: bool = True
+    limit: float | None = None
+    """Drawn as a dashed line."""
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return FULL if self.wide else HALF, 36 + 17 * len(self.bars)
+
+    @property
+    def alt(self) -> str:
+        shown = "; ".join(f"{bar.label} {tick_text(float(f'{bar.value:.2g}'), self.ticks)}" for bar in self.bars[:8])
+        return f"Bar chart of {self.axis}: {shown}."
+
+    def draw(self, figure: Figure) -> None:
+        right = 10 + CHARACTER * max(len(bar.remark) for bar in self.bars)
+        axes = label_rows(figure, [bar.label for bar in self.bars], right)
+        for row, bar in enumerate(self.bars):
+            axes.fill([0, bar.value, bar.value, 0], [row - 0.3] * 2 + [row + 0.3] * 2, color=bar.colour, linewidth=0)
+            if bar.interval:
+                axes.plot(bar.interval, [row, row], color=INK, linewidth=0.9)
+            if bar.remark:
+                axes.text(1.02, row, bar.remark, va="center", color=MUTED, transform=axes.get_yaxis_transform())
+        axes.axvline(0, color=MUTED, linewidth=0.6)
+        if self.limit is not None:
+            axes.axvline(self.limit, color=INK, linewidth=0.8, dashes=(3, 2))
+        value_axis(axes.xaxis, self.ticks, 6 if self.wide else 3)
+        figure.text(1 - right / self.size[0], 3 / self.size[1], fitted(self.axis, self.size[0] - right), ha="right", color=MUTED)

@@ -1,0 +1,125 @@
+"""What all charts share: their sizes, their palette and their way to SVG."""
+
+import io
+import re
+import textwrap
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from auditkit.resources import bundled
+from auditkit.results.wording import number
+
+FULL, HALF = 500, 240
+"""Widths in points, as printed."""
+FONT_SIZE = 7.5
+CHARACTER = 4.3
+"""The width that a character of a label is allowed."""
+
+# Blue against orange is told apart under every common colour blindness, and the two differ in lightness.
+INK, MUTED, FAINT, RULE = "#16222e", "#566371", "#b4bec8", "#e3e8ec"
+BLUE, PALE_BLUE, ORANGE, PALE_ORANGE = "#1d4f7c", "#a9c4dc", "#d9731f", "#f3cfae"
+
+STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",  # Text stays text: selectable, and set in any script by the browser or Pango.
+    "text.parse_math": False,
+    "font.family": "Inter",
+    "font.size": FONT_SIZE,
+    "text.color": INK,
+    "axes.edgecolor": FAINT,
+    "axes.labelcolor": MUTED,
+    "axes.linewidth": 0.6,
+    "axes.axisbelow": True,
+    "grid.color": RULE,
+    "grid.linewidth": 0.6,
+    "legend.frameon": False,
+    "lines.solid_capstyle": "round",
+    **{f"axes.spines.{side}": False for side in ("top", "right", "left")},
+    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in (("color", MUTED), ("major.size", 0))},
+}
+
+Ticks = Literal["number", "percent"]
+
+
+@dataclass(frozen=True)
+class Chart(ABC):
+    @property
+    def size(self) -> tuple[float, float]:
+        return HALF, 150
+
+    @abstractmethod
+    def draw(self, figure: Figure) -> None: ...
+
+    @property
+    @abstractmethod
+    def alt(self) -> str:
+        """What the chart shows, for a reader who cannot see it."""
+
+
+def axes_in(figure: Figure, left: float = 34, bottom: float = 28, right: float = 8, top: float = 6) -> Axes:
+    """Margins are in points and fixed, since a layout engine would draw every chart twice."""
+    width, height = figure.get_size_inches() * 72
+    return figure.add_axes((left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height))
+
+
+def value_axis(axis: Any, ticks: Ticks, count: int = 4, grid: bool = True) -> None:
+    axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: tick_text(value, ticks)))
+    axis.grid(grid)
+
+
+def tick_text(value: float, ticks: Ticks) -> str:
+    value = round(value, 12)
+    if ticks == "percent":
+        return f"{number(100 * value, 4)}%"
+    size, suffix = next((pair for pair in ((1e9, "bn"), (1e6, "m")) if abs(value) >= pair[0]), (1, ""))
+    return number(value / size, 5) + suffix
+
+
+def fitted(text: str, width: float, lines: int = 1) -> str:
+    """Wrapped, and then cut short, to fit a width in points."""
+    room = max(4, int(width / CHARACTER))
+    wrapped = textwrap.wrap(text, room) or [""]
+    last = " ".join(wrapped[lines - 1 :])
+    return "\n".join([*wrapped[: lines - 1], last if len(last) <= room else last[: room - 1].rstrip() + "…"]).strip()
+
+
+def label_rows(figure: Figure, labels: list[str], right: float = 8, bottom: float = 28, top: float = 6) -> Axes:
+    """Axes with a row for each label, the first on top, and a left margin that fits them."""
+    left = min(0.45 * figure.get_figwidth() * 72, CHARACTER * max(map(len, labels)) + 10)
+    axes = axes_in(figure, left, bottom, right, top)
+    axes.set(ylim=(len(labels) - 0.4, -0.6), yticks=[])
+    edge = -5 / (figure.get_figwidth() * 72 - left - right)
+    for row, label in enumerate(labels):
+        text = fitted(label, left - 5, lines=2)
+        axes.text(edge, row, text, ha="right", va="center", linespacing=0.95, transform=axes.get_yaxis_transform())
+    return axes
+
+
+@cache
+def _register_font() -> None:
+    font_manager.fontManager.addfont(bundled("templates") / "fonts" / "Inter-Regular.otf")
+
+
+def to_svg(chart: Chart, key: str) -> str:
+    """An element to put inside a page. `key` keeps its ids apart from those of other charts."""
+    _register_font()
+    style = {**matplotlib.rcParamsDefault, "backend": "svg", **STYLE, "svg.hashsalt": key}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The font only measures the text here.
+        figure = Figure([side / 72 for side in chart.size], dpi=72, frameon=False)  # type: ignore[arg-type]
+        chart.draw(figure)
+        buffer = io.StringIO()
+        figure.savefig(buffer, format="svg", dpi=200, transparent=True)
+    body = buffer.getvalue().split("</defs>", 1)[1]  # All before it is metadata, and a style that would leak out.
+    width, height = chart.size
+    body = re.sub(r'<g id="[^"]*"', "<g", body)
+    return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:g} {height:g}" aria-hidden="true">{body}'

@@ -1,0 +1,108 @@
+"""How an output moves along one feature: a line over its quantities, and dots for what is not a quantity."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from auditkit.report.charts.chart import (
+    BLUE,
+    FAINT,
+    HALF,
+    MUTED,
+    PALE_BLUE,
+    RULE,
+    Chart,
+    Ticks,
+    axes_in,
+    fitted,
+    label_rows,
+    tick_text,
+    value_axis,
+)
+from auditkit.results.explanation import Point
+from auditkit.results.wording import percent
+
+THIN = 0.25
+"""A stretch is faded where rows lie under a quarter as densely as they do along the whole axis."""
+THIN_LEVEL = 0.02
+
+
+@dataclass(frozen=True)
+class Effect(Chart):
+    points: Sequence[Point]
+    values: Sequence[float]
+    feature_axis: str
+    value_axis: str
+    ticks: Ticks
+    limits: tuple[float, float]
+    singles: Sequence[Sequence[float]] = ()
+    """Curves of single rows, drawn faintly behind."""
+
+    @property
+    def quantities(self) -> int:
+        """How many of the points make a line. Two values are better read as two categories."""
+        count = sum(point.at is not None for point in self.points)
+        return count if count > 2 else 0
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return HALF, 140 if self.quantities else max(140, 36 + 15 * len(self.points))
+
+    @property
+    def alt(self) -> str:
+        pairs = list(zip(self.points, self.values, strict=True))[:: max(1, len(self.points) // 5)]
+        shown = "; ".join(f"{point.label}: {tick_text(float(f'{value:.3g}'), self.ticks)}" for point, value in pairs)
+        return f"Chart of {self.value_axis} by {self.feature_axis}. {shown}."
+
+    def draw(self, figure: Figure) -> None:
+        if self.quantities:
+            self._line(figure)
+        else:
+            self._levels(figure)
+
+    def _levels(self, figure: Figure) -> None:
+        order = np.argsort(-np.array(self.values), kind="stable")
+        axes = label_rows(figure, [self.points[i].label for i in order], right=30, top=12)
+        if self.singles:
+            low, high = np.quantile(np.array(self.singles)[:, order], [0.1, 0.9], axis=0)
+            axes.hlines(range(len(order)), low, high, color=FAINT, linewidth=1.2)
+        for row, i in enumerate(order):
+            self._dot(axes, self.values[i], row, self.points[i])
+            axes.text(1.03, row, percent(self.points[i].share, 0), va="center", color=MUTED, transform=axes.get_yaxis_transform())
+        figure.text(1, 1, "of rows", ha="right", va="top", color=MUTED)
+        axes.set_xlim(self.limits)
+        value_axis(axes.xaxis, self.ticks)
+        figure.text(1 - 30 / HALF, 3 / self.size[1], fitted(self.value_axis, HALF - 30), ha="right", color=MUTED)
+
+    def _line(self, figure: Figure) -> None:
+        count, extras = self.quantities, self.points[self.quantities :][:3]
+        right = 10 + 34 * len(extras)
+        axes = axes_in(figure, right=right, top=14)
+        at, values = np.array([point.at for point in self.points[:count]]), np.array(self.values[:count])
+        shares = np.array([point.share for point in self.points[:count]])
+        density = (shares[1:] + shares[:-1]) / 2 / np.diff(at)
+        thin = density * np.ptp(at) < THIN * shares.sum()
+        heights = 0.11 * np.sqrt(density / density.max())
+        axes.stairs(heights, at, fill=True, color=RULE, transform=axes.get_xaxis_transform(), zorder=0)
+        singles = [np.column_stack([at, single[:count]]) for single in self.singles]
+        axes.add_collection(LineCollection(singles, colors=FAINT, linewidths=0.35), autolim=False)
+        axes.plot(at, values, color=PALE_BLUE, linewidth=1.8)
+        solid = [np.column_stack([at[i : i + 2], values[i : i + 2]]) for i in np.flatnonzero(~thin)]
+        axes.add_collection(LineCollection(solid, colors=BLUE, linewidths=1.8, capstyle="round", zorder=3))
+        axes.set(xlim=(at[0], at[-1]), ylim=self.limits, xlabel=fitted(self.feature_axis, HALF - 34 - right))
+        value_axis(axes.yaxis, self.ticks)
+        value_axis(axes.xaxis, "number", grid=False)
+        figure.text(0, 1, fitted(self.value_axis, HALF), va="top", color=MUTED)
+        for i, point in enumerate(extras):
+            place = at[-1] + np.ptp(at) * (26 + 34 * i) / (HALF - 34 - right)
+            self._dot(axes, place, self.values[count + i], point)
+            label = fitted(point.label, 35, lines=3)
+            axes.text(place, -0.035, label, ha="center", va="top", size=6.5, color=MUTED, transform=axes.get_xaxis_transform())
+
+    @staticmethod
+    def _dot(axes: Axes, x: float, y: float, point: Point) -> None:
+        axes.plot(x, y, "o", color=PALE_BLUE if point.share < THIN_LEVEL else BLUE, markersize=4.5, clip_on=False)

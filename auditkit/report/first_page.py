@@ -1,0 +1,72 @@
+"""Page one, for an approver who has five minutes."""
+
+from dataclasses import dataclass
+
+from auditkit.narrative import curves, summary
+from auditkit.narrative.drivers import LEADERS, clear_drivers, drivers_line, rank_text
+from auditkit.narrative.methods import EXPLAINERS
+from auditkit.results.findings import Status, Trust
+from auditkit.results.results import Results
+
+MOST_HEADLINES = 6
+
+
+@dataclass(frozen=True)
+class Driver:
+    rank: str
+    label: str
+    length: float
+    """Of its bar, from 0 to 1."""
+    effect: str
+
+
+@dataclass(frozen=True)
+class FirstPage:
+    audited: str
+    mark: Status
+    verdict: str
+    tally: str
+    drivers_line: str
+    drivers: list[Driver]
+    headlines: list[tuple[Status, str]]
+    more_headlines: int
+    trust: list[tuple[str, Trust]]
+    not_tested: str
+    caveat: str = summary.CAVEAT
+
+
+def first_page(results: Results) -> FirstPage:
+    headlines = summary.headlines(results)
+    mark: Status = "inconclusive" if results.verdict == "incomplete" else results.verdict
+    return FirstPage(
+        audited=summary.audited(results),
+        mark="not_applicable" if summary.nothing_judged(results) else mark,
+        verdict=summary.verdict_line(results),
+        tally=summary.tally(results),
+        drivers_line=drivers_line(results),
+        drivers=_drivers(results),
+        headlines=headlines[:MOST_HEADLINES],
+        more_headlines=len(headlines[MOST_HEADLINES:]),
+        trust=[(EXPLAINERS[name].plain, found.trust) for name, found in results.explanations.present().items()],
+        not_tested=summary.not_tested_line(results),
+    )
+
+
+def _drivers(results: Results) -> list[Driver]:
+    permutation, pdp = results.explanations.permutation, results.explanations.pdp
+    if not permutation or permutation.trust == "unreliable":
+        return []
+    by_feature = {curve.feature: curve for curve in pdp.curves} if pdp else {}
+    widest = max(map(curves.span, by_feature.values()), default=0)
+
+    def effect(feature: str) -> str:
+        if feature not in by_feature:
+            return ""
+        trust, words = results.trust("pdp", feature), curves.direction(by_feature[feature], widest, results.terms)
+        return {"reliable": words, "caution": f"{words} (with care)", "untested": f"{words} (untested)"}.get(trust, "not known")
+
+    leaders = clear_drivers(permutation)[:LEADERS]
+    return [
+        Driver(rank_text(f), results.terms.label(f.feature), f.rise.value / leaders[0].rise.value, effect(f.feature))
+        for f in leaders
+    ]
