@@ -126,6 +126,7 @@ def permutation_importance(
     model, (table,) = prepared(model, X)
     _at_least("repeats", repeats, 1)
     scores = own_scores(model, table)
+    loss: Loss
     loss, truth = ("prediction_change", scores) if y is None else _truth(model, y, scores)
     players, rng = _players(table, groups), np.random.default_rng(seed)
     weights = _weights(weights, len(table))
@@ -180,4 +181,6 @@ def _truth(model: Model, y: Any, scores: Floats) -> tuple[Loss, Floats]:
         raise InputError(Problem("The labels in y do not say which class is audited.", "Pass y as 0 and 1."))
     truth = labels.astype(np.float64)
     like_probabilities = seen <= {0, 1} and scores.min() >= 0 and scores.max() <= 1
-    return "log_loss" if model.probability or (model.probability is None and like_probabilities) else "squared_error", truth
+    return "log_loss" if model.probability or (
+        model.probability is None and like_probabilities
+    ) else "squared_error", truth

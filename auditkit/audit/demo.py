@@ -14,7 +14,7 @@ def copy_example(folder: Path) -> Path:
     """Copy it into the folder, never over a file that differs, and return its spec."""
     check_destination(folder)
     source = bundled("audit_specs")
-    names = [SPEC, *(file.relative_to(source) for file in sorted((source / "loan").iterdir()) if file.is_file())]
+    names = [Path(SPEC), *(file.relative_to(source) for file in sorted((source / "loan").iterdir()) if file.is_file())]
     changed = [n for n in names if (folder / n).exists() and (folder / n).read_bytes() != (source / n).read_bytes()]
     if changed:
         remedy = f"Choose another folder, or audit your version with 'auditkit run {folder / SPEC}'."

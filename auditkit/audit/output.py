@@ -39,7 +39,9 @@ def write_whole(folder: Path, files: Mapping[str, bytes]) -> tuple[Path, ...]:
         for name, content in contents.items():
             staged[name].write_bytes(content)
         # A report in a format that this run does not write would otherwise pass for one of its own.
-        replaced = [name for name in dict.fromkeys([*contents, *_untouched_outputs(folder)]) if (folder / name).exists()]
+        replaced = [
+            name for name in dict.fromkeys([*contents, *_untouched_outputs(folder)]) if (folder / name).exists()
+        ]
         moves = [(folder / name, Path(scratch, f"old-{i}")) for i, name in enumerate(replaced)]
         moves += [(source, folder / name) for name, source in staged.items()]
         begun = []
@@ -67,5 +69,7 @@ def _untouched_outputs(folder: Path) -> list[str]:
     return [
         name
         for digest, name in re.findall(r"^(\w{64})  (.+)$", listed, re.MULTILINE)
-        if name in NAMES and (folder / name).is_file() and hashlib.sha256((folder / name).read_bytes()).hexdigest() == digest
+        if name in NAMES
+        and (folder / name).is_file()
+        and hashlib.sha256((folder / name).read_bytes()).hexdigest() == digest
     ]

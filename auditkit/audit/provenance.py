@@ -26,7 +26,9 @@ def manifest(prepared: Prepared, settings: dict[str, Any]) -> Manifest:
     return Manifest(
         created=datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC).replace(microsecond=0),
         seed=spec.seed,
-        inputs={role: Source(name=PurePath(name).name, sha256=sha) for role, (name, sha) in files.items() if name and sha},
+        inputs={
+            role: Source(name=PurePath(name).name, sha256=sha) for role, (name, sha) in files.items() if name and sha
+        },
         settings=settings,
         versions={"auditkit": auditkit.__version__, "python": platform.python_version()}
         | {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules},

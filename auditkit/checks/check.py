@@ -75,7 +75,9 @@ class Check:
     @cached_property
     def spec_options(self) -> type[LimitOptions]:
         """Its options, with a block of limits for each measure."""
-        blocks: dict[str, Any] = {m.name: (LimitOptions | None, Field(None, description=m.label)) for m in self.measures}
+        blocks: dict[str, Any] = {
+            m.name: (LimitOptions | None, Field(None, description=m.label)) for m in self.measures
+        }
         return create_model(self.name, __base__=self.options, **blocks)
 
     def limits(self, options: LimitOptions) -> dict[str, Limits]:

@@ -11,13 +11,24 @@ import typer
 if TYPE_CHECKING:
     from auditkit.audit.run import Audit
 
-COLOURS = {"pass": "green", "warn": "yellow", "inconclusive": "yellow", "incomplete": "yellow", "fail": "red", "error": "red"}
+COLOURS = {
+    "pass": "green",
+    "warn": "yellow",
+    "inconclusive": "yellow",
+    "incomplete": "yellow",
+    "fail": "red",
+    "error": "red",
+}
 
 
 def printable(text: str) -> str:
     """One line, without control characters, in what the stream can encode."""
     encoding = sys.stdout.encoding or "utf-8"
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text).encode(encoding, "replace").decode(encoding)
+    return (
+        re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
+        .encode(encoding, "replace")
+        .decode(encoding)
+    )
 
 
 def say(text: str = "", mark: str = "") -> None:

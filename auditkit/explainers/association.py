@@ -126,7 +126,7 @@ def _trait(values: Floats, weights: Floats, defined: Bools) -> Trait:
 def _adjustment(weights: Floats, bins: Ints) -> Floats:
     """What makes R² adjusted: many bins explain something by chance alone."""
     rows = effective_rows(weights)
-    return (rows - 1) / np.maximum(rows - bins, 1e-9)
+    return np.asarray((rows - 1) / np.maximum(rows - bins, 1e-9))
 
 
 def _fit(trait: Trait, bins: Ints) -> Estimate:

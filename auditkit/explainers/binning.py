@@ -108,7 +108,9 @@ def bin_column(
     # Shares are of the rows shown, so that the hidden ones cannot be counted by subtraction.
     shares = np.bincount(bin_of + 1, mass, len(labels) + 1)[1:]
     shares = shares / (shares.sum() or 1)
-    return Bins(bin_of[position].astype(np.int16), edges, ranges, tuple(labels), np.array(typical), shares, options.unit)
+    return Bins(
+        bin_of[position].astype(np.int16), edges, ranges, tuple(labels), np.array(typical), shares, options.unit
+    )
 
 
 def name_of(column: Column, value: float, options: FeatureOptions) -> str:
@@ -162,7 +164,9 @@ def _edges(distinct: Floats, counts: Floats, mass: Floats, most: int, fewest: in
         shares, targets = np.cumsum(mass) / mass.sum(), np.arange(1, most) / most
         below = np.minimum(np.searchsorted(shares, targets - 0.2 / most), len(distinct) - 2)
         above = np.minimum(np.searchsorted(shares, targets + 0.2 / most) + 1, len(distinct) - 1)
-        candidates = [roundest(np.nextafter(distinct[a], np.inf), distinct[b]) for a, b in zip(below, above, strict=True)]
+        candidates = [
+            roundest(np.nextafter(distinct[a], np.inf), distinct[b]) for a, b in zip(below, above, strict=True)
+        ]
     rows_below = np.concatenate([[0], np.cumsum(counts)])
     edges, taken = [], 0
     for edge in sorted(candidates):

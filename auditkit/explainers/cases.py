@@ -52,7 +52,9 @@ class Pool:
         """The feature that pushes each row furthest towards its side."""
         model, table = self.study.model, self.sample.table.holding(values)
         if model.trees:
-            pushes = shapley_values(model, table, self.against.table, self.against.weights, self.study.rng("cases")).values
+            pushes = shapley_values(
+                model, table, self.against.table, self.against.weights, self.study.rng("cases")
+            ).values
         else:
             pushes = _single_effects(self.study, table, self.against)
         return np.asarray(np.argmax(pushes * sides[:, None], axis=1))
@@ -68,7 +70,9 @@ def composite_cases(study: Study, against: Sample, attribute: Attribute) -> list
     for kind, band in _bands(pool):
         for row, reason in _composites(pool, band):
             if (kind != "unusual" or reason not in told) and (case := _case(pool, kind, row, attribute)):
-                if kind == "unusual" and not any(f.abnormal and f.contribution * case.gap > 0 for f in case.factors[:3]):
+                if kind == "unusual" and not any(
+                    f.abnormal and f.contribution * case.gap > 0 for f in case.factors[:3]
+                ):
                     continue
                 cases.append(case)
                 told.add(reason)
@@ -158,7 +162,7 @@ def _case(pool: Pool, kind: CaseKind, row: Floats, attribute: Attribute) -> Case
     name, eligible = _contrast(pool, score)
     if eligible.sum() < MEMBERS:
         return None
-    chosen = nearest(row, pool.sample.take(eligible), pool.widths, min(CONTRAST, max(MEMBERS, eligible.sum() // 4)))
+    chosen = nearest(row, pool.sample.take(eligible), pool.widths, min(CONTRAST, max(MEMBERS, int(eligible.sum()) // 4)))
     contrast = pool.sample.take(np.flatnonzero(eligible)[chosen])
     contributions = attribute(study, table, contrast).values[0]
     if abs(contributions.sum()) < 1e-12:

@@ -54,7 +54,9 @@ def permutation_runs(study: Study, runs: int) -> Runs:
     truth = scores if sample.outcome is None or known is None else sample.outcome
     singly = [(j,) for j in range(len(study.names))]
     rng = study.rng("shuffles")
-    rises = shuffle_rises(study.model, sample.table, scores, truth, sample.weights, singly, LOSSES[loss], runs, rng, True)
+    rises = shuffle_rises(
+        study.model, sample.table, scores, truth, sample.weights, singly, LOSSES[loss], runs, rng, True
+    )
     return Runs(loss, len(rows), rises)
 
 

@@ -71,7 +71,9 @@ def summarise(study: Study) -> Shap:
         scale=attribution.scale,
         baseline=attribution.baseline,
         background_rows=len(background(study)),
-        features=[Contribution(feature=study.names[j], mean_absolute=sizes[j]) for j in np.argsort(-sizes, kind="stable")],
+        features=[
+            Contribution(feature=study.names[j], mean_absolute=sizes[j]) for j in np.argsort(-sizes, kind="stable")
+        ],
         cases=composite_cases(study, background(study), attribute),
     )
 

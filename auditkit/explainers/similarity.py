@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Bools, Floats, Ints
 from auditkit.data.sample import Sample
 from auditkit.data.table import Column
 from auditkit.explainers.binning import FEWEST, typical_quantity
@@ -36,9 +36,9 @@ def nearest(row: Floats, sample: Sample, widths: Floats, count: int) -> Ints:
     return np.argsort(gower(row, sample.table.values, sample.table.columns, widths), kind="stable")[:count]
 
 
-def same(values: Floats, value: float | Floats) -> np.typing.NDArray[np.bool_]:
+def same(values: Floats, value: float | Floats) -> Bools:
     """Equality under which missing equals missing."""
-    equal: np.typing.NDArray[np.bool_] = (values == value) | (np.isnan(values) & np.isnan(value))
+    equal: Bools = (values == value) | (np.isnan(values) & np.isnan(value))
     return equal
 
 
@@ -61,9 +61,11 @@ def rarity(column: Column, value: float, values: Floats, weights: Floats) -> tup
     if not column.is_quantity(np.array([value]))[0]:
         return float(weights[same(values, value)].sum() / weights.sum()), None
     known = column.is_quantity(values)
-    up_to, from_here = (weights[known & side].sum() / weights[known].sum() for side in (values <= value, values >= value))
+    up_to, from_here = (
+        weights[known & side].sum() / weights[known].sum() for side in (values <= value, values >= value)
+    )
     return (float(up_to), float(up_to)) if up_to < from_here else (float(from_here), float(1 - from_here))
 
 
 def too_rare_to_name(column: Column, value: float, values: Floats) -> bool:
-    return column.is_category and np.count_nonzero(same(values, value)) < FEWEST
+    return column.is_category and int(same(values, value).sum()) < FEWEST

@@ -41,7 +41,9 @@ def account(case: Case, terms: Terms) -> str:
         return "No single input accounts for much of the gap."
     part = "most" if sum(factor.contribution for factor in told) / case.gap > 0.5 else "part"
     text = f"{COUNTS[len(told) - 1]} for {part} of the gap: {'; '.join(_reason(factor, terms) for factor in told)}."
-    return text if told[0].abnormal else f"{text} No such value is unusual: the case follows the model’s general pattern."
+    return (
+        text if told[0].abnormal else f"{text} No such value is unusual: the case follows the model’s general pattern."
+    )
 
 
 def _reason(factor: Factor, terms: Terms) -> str:

@@ -73,7 +73,9 @@ def direction(curve: Curve, widest: float, terms: Terms) -> str:
             return f"highest for “{_place(curve, max(curve.average), terms)}”"
         case "rises" | "falls":
             return f"{kind} as it grows"
-    return {"flat": "little on average", "peaks": "rises, then falls", "dips": "falls, then rises"}.get(kind, "up and down")
+    return {"flat": "little on average", "peaks": "rises, then falls", "dips": "falls, then rises"}.get(
+        kind, "up and down"
+    )
 
 
 def warning(results: Results, feature: str) -> str:

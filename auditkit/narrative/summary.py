@@ -35,7 +35,7 @@ def verdict_line(results: Results) -> str:
 
 
 def tally(results: Results) -> str:
-    counts = Counter(finding.status for finding in results.findings if finding.status != "not_applicable")
+    counts = Counter[Status](finding.status for finding in results.findings if finding.status != "not_applicable")
     if not counts:
         return "No check ran."
     parts = [f"{counts[status]} {words}" for status, words in TALLIES.items() if counts[status]]

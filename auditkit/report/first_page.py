@@ -63,7 +63,9 @@ def _drivers(results: Results) -> list[Driver]:
         if feature not in by_feature:
             return ""
         trust, words = results.trust("pdp", feature), curves.direction(by_feature[feature], widest, results.terms)
-        return {"reliable": words, "caution": f"{words} (with care)", "untested": f"{words} (untested)"}.get(trust, "not known")
+        return {"reliable": words, "caution": f"{words} (with care)", "untested": f"{words} (untested)"}.get(
+            trust, "not known"
+        )
 
     leaders = clear_drivers(permutation)[:LEADERS]
     return [

@@ -18,7 +18,11 @@ from auditkit.resources import bundled
 from auditkit.results.results import Results
 from auditkit.results.wording import capital
 
-FONTS = (("Inter", 400, "Inter-Regular.otf"), ("Inter", 600, "Inter-SemiBold.otf"), ("Newsreader", 500, "Newsreader-Medium.ttf"))
+FONTS = (
+    ("Inter", 400, "Inter-Regular.otf"),
+    ("Inter", 600, "Inter-SemiBold.otf"),
+    ("Newsreader", 500, "Newsreader-Medium.ttf"),
+)
 
 
 def template(overrides: Path | None) -> Template:
@@ -39,7 +43,9 @@ def template(overrides: Path | None) -> Template:
     try:
         return environment.get_template("report.html" if overrides else "auditkit/report.html")
     except TemplateSyntaxError as error:
-        raise InputError(Problem(f"The template is not valid: {error.message}", file=error.filename, line=error.lineno)) from None
+        raise InputError(
+            Problem(f"The template is not valid: {error.message}", file=error.filename, line=error.lineno)
+        ) from None
 
 
 def to_html(results: Results, overrides: Path | None = None) -> str:
@@ -51,13 +57,21 @@ def to_html(results: Results, overrides: Path | None = None) -> str:
         "page_one": first_page(results),
         "chapters": parts,
         "drawn": {figure: Markup(to_svg(figure.chart, str(i))) for i, figure in enumerate(figures)},
-        "fonts": [(family, weight, base64.b64encode((folder / name).read_bytes()).decode()) for family, weight, name in FONTS],
+        "fonts": [
+            (family, weight, base64.b64encode((folder / name).read_bytes()).decode()) for family, weight, name in FONTS
+        ],
     }
     page = template(overrides)
     try:
         return page.render(context)
     except Exception as error:
-        theirs = [f for f in traceback.extract_tb(error.__traceback__) if overrides and Path(f.filename).is_relative_to(overrides)]
+        theirs = [
+            f
+            for f in traceback.extract_tb(error.__traceback__)
+            if overrides and Path(f.filename).is_relative_to(overrides)
+        ]
         if not theirs:
             raise
-        raise InputError(Problem(f"The template failed: {error}.", file=theirs[-1].filename, line=theirs[-1].lineno)) from None
+        raise InputError(
+            Problem(f"The template failed: {error}.", file=theirs[-1].filename, line=theirs[-1].lineno)
+        ) from None

@@ -54,7 +54,7 @@ class _Loader(yaml.SafeLoader):
     def compose_node(self, parent: Any, index: Any) -> Any:
         self.depth += 1
         if self.depth > MOST_DEPTH:
-            raise yaml.MarkedYAMLError(None, None, f"nesting is over {MOST_DEPTH} levels deep", self.get_mark())  # type: ignore[no-untyped-call]
+            raise yaml.MarkedYAMLError(None, None, f"nesting is over {MOST_DEPTH} levels deep", self.get_mark())
         node = super().compose_node(parent, index)
         self.depth -= 1
         return node
@@ -137,7 +137,9 @@ def _problem(kind: type[BaseModel], detail: ErrorDetails) -> Problem:
         case "list_type" | "tuple_type":
             return Problem("A list belongs here.", "Write it as [a, b].", field=field)
         case "float_parsing":
-            return Problem(f"'{given}' is not a number.", "Write it with a point and no unit, such as 0.3.", field=field)
+            return Problem(
+                f"'{given}' is not a number.", "Write it with a point and no unit, such as 0.3.", field=field
+            )
         case "value_error":
             return Problem(str(detail["ctx"]["error"]), field=field)
     found = f", and '{given}' is not" if isinstance(given, str) else ""

@@ -35,7 +35,8 @@ def _choice(title: str, options: Mapping[str, type[Options]]) -> type[Choice]:
 
 
 if TYPE_CHECKING:
-    Explainers = Checks = Choice
+    Explainers = Choice
+    Checks = Choice
 else:
     Explainers = _choice("Explainers", {name: explainer.options for name, explainer in EXPLAINERS.items()})
     Checks = _choice("Checks", {name: check.spec_options for name, check in CHECKS.items()})

@@ -28,7 +28,9 @@ def limit_problems(spec: Spec) -> Iterator[Problem]:
                 if not low <= limit <= high:
                     bound = f"over {high:g}" if limit > high else f"under {low:g}"
                     remedy = f"Did you mean {limit / 100:g}?" if low <= limit / 100 <= high else ""
-                    yield Problem(f"The limit {limit:g} is out of range: {measure.name} is never {bound}.", remedy, field=field)
+                    yield Problem(
+                        f"The limit {limit:g} is out of range: {measure.name} is never {bound}.", remedy, field=field
+                    )
 
 
 def name_problems(spec: Spec, inputs: list[str]) -> Iterator[Problem]:
@@ -45,7 +47,9 @@ def study_problems(spec: Spec, study: Study) -> Iterator[Problem]:
     output = study.terms.output
     if output.probability and output.cut_off is not None and not 0 <= output.cut_off <= 1:
         remedy = f"Did you mean {output.cut_off / 100:g}?" if 0 < output.cut_off < 100 else ""
-        yield Problem(f"The cut-off is {output.cut_off:g}, and the model gives probabilities.", remedy, field=("decision",))
+        yield Problem(
+            f"The cut-off is {output.cut_off:g}, and the model gives probabilities.", remedy, field=("decision",)
+        )
     for block, choice, parts in (("explainers", spec.explainers, EXPLAINERS), ("checks", spec.checks, CHECKS)):
         for name in choice.named() if choice else ():
             for need in parts[name].needs:

@@ -17,7 +17,9 @@ from auditkit.results.trust import Correlation, Relation
 from auditkit.results.wording import capital, fixed, percent
 
 DEPENDENCE = Measure("dependence", "Dependence between two inputs", "higher", Limits(warn=0.7), bounds=(0, 1))
-PREDICTABILITY = Measure("predictability", "How well other inputs predict one", "higher", Limits(warn=0.9), bounds=(0, 1))
+PREDICTABILITY = Measure(
+    "predictability", "How well other inputs predict one", "higher", Limits(warn=0.9), bounds=(0, 1)
+)
 CHARTED = 14
 FEWEST_ROWS = 2 * FEWEST
 

@@ -53,7 +53,9 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         fit.interval,
     )
     worst = _worst_segment(study, binned, (predicted - binned.scores) ** 2)
-    return Outcome([reading], Fidelity(leaves=options.leaves, by_size=by_size, confusion=confusion, worst_segment=worst))
+    return Outcome(
+        [reading], Fidelity(leaves=options.leaves, by_size=by_size, confusion=confusion, worst_segment=worst)
+    )
 
 
 def _confusion(study: Study, binned: Binned, predicted: Floats) -> Confusion:

@@ -42,12 +42,18 @@ def settings(results: Results) -> Chapter:
     }
     rows = [[name, fact] for name, fact in facts.items() if fact]
     rows += [[name, _setting(options)] for name, options in results.manifest.settings.items()]
-    return Chapter("settings", "Settings", [Table("settings", "", ["Setting", "In force"], rows, "ll", most=len(rows))], True)
+    return Chapter(
+        "settings", "Settings", [Table("settings", "", ["Setting", "In force"], rows, "ll", most=len(rows))], True
+    )
 
 
 def _setting(value: Any) -> str:
     if isinstance(value, dict):
-        parts = (f"{k} ({_setting(v)})" if isinstance(v, dict) else f"{k} {_setting(v)}" for k, v in value.items() if v is not None)
+        parts = (
+            f"{k} ({_setting(v)})" if isinstance(v, dict) else f"{k} {_setting(v)}"
+            for k, v in value.items()
+            if v is not None
+        )
         return ", ".join(parts) or "none set"
     return listing([_setting(item) for item in value], 12) if isinstance(value, list) else str(value)
 

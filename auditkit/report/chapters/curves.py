@@ -36,7 +36,9 @@ def _blocks(results: Results, pdp: Pdp) -> Iterator[Block]:
         singles = (np.array(curve.centred_ice) + level).tolist()
         feature, trust = terms.feature(curve.feature), results.trust("pdp", curve.feature)
         yield Figure(
-            f"The curve for {feature.label} is unreliable" if trust == "unreliable" else curves.finding(curve, widest, terms),
+            f"The curve for {feature.label} is unreliable"
+            if trust == "unreliable"
+            else curves.finding(curve, widest, terms),
             Effect(curve.points, curve.average, feature.axis, output.axis, ticks_for(output), limits, singles),
             curves.warning(results, curve.feature),
             trust,

@@ -33,7 +33,13 @@ def _permutation(results: Results, permutation: Permutation) -> Iterator[Block]:
         "Inputs whose ranks overlap are tied: the evidence does not put one above the other."
     )
     bars = [
-        Bar(terms.label(f.feature), f.rise.value, f.rise.interval, PALE_BLUE if f in clear else FAINT, f"rank {rank_text(f)}")
+        Bar(
+            terms.label(f.feature),
+            f.rise.value,
+            f.rise.interval,
+            PALE_BLUE if f in clear else FAINT,
+            f"rank {rank_text(f)}",
+        )
         for f in permutation.features[:CHARTED]
     ]
     unused = sum(f.rise.low == f.rise.high == 0 for f in permutation.features)
@@ -47,7 +53,9 @@ def _permutation(results: Results, permutation: Permutation) -> Iterator[Block]:
     )
     if rest := permutation.features[CHARTED:]:
         rows = [[terms.label(f.feature), number(f.rise.value, 2), rank_text(f)] for f in rest]
-        yield Table("other_inputs", "The other inputs", ["Input", LOSS[permutation.loss].capitalize(), "Rank"], rows, most=12)
+        yield Table(
+            "other_inputs", "The other inputs", ["Input", LOSS[permutation.loss].capitalize(), "Rank"], rows, most=12
+        )
     if results.evidence.importance_stability:
         yield Heading("Would the order hold on other rows?")
         yield Findings(results.findings_of("importance_stability"))

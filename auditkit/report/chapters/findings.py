@@ -11,7 +11,9 @@ MOST_IN_FULL = 16
 
 def chapter(results: Results) -> Chapter:
     raised = open_findings(results.findings)
-    blocks: list[Block] = [Findings(raised[:MOST_IN_FULL], full=True) if raised else Text("No finding is open.", "lead")]
+    blocks: list[Block] = [
+        Findings(raised[:MOST_IN_FULL], full=True) if raised else Text("No finding is open.", "lead")
+    ]
     rest = raised[MOST_IN_FULL:] + [f for f in results.findings if f.status not in {*OPEN, "not_applicable"}]
     if rest:
         rows: list[list[str | Mark]] = [
@@ -27,7 +29,9 @@ def chapter(results: Results) -> Chapter:
         header = ["Measure", "Value", "95% interval", "Limit", "Status"]
         blocks.append(Table("other_results", "The other results", header, rows, "lrrll", most=60))
     if skipped := not_tested(results):
-        blocks.append(Table("not_tested", "What was not tested", ["Check", "Why not"], skipped, "ll", most=len(skipped)))
+        blocks.append(
+            Table("not_tested", "What was not tested", ["Check", "Why not"], skipped, "ll", most=len(skipped))
+        )
     if results.notes:
         blocks += [Heading("Notes on the model and the data"), *(Text(note, "note") for note in results.notes)]
     return Chapter("findings", "What did the audit find?", blocks)

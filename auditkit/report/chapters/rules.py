@@ -49,10 +49,23 @@ def _fidelity(results: Results, surrogate: Surrogate, fidelity: Fidelity) -> Ite
     limit = findings[0].limits.inner
     yield Figure(
         f"Fidelity reaches {fixed(fidelity.by_size[best].value)} at best, with up to {best} leaves",
-        Lines([line], "leaves in the tree", "held-out R²", list(map(str, sizes)), "number", (min(0, *line.y), 1), limit, True),
+        Lines(
+            [line],
+            "leaves in the tree",
+            "held-out R²",
+            list(map(str, sizes)),
+            "number",
+            (min(0, *line.y), 1),
+            limit,
+            True,
+        ),
         "The band is the 95% interval."
         + ("" if limit is None else " The dashed line is the limit.")
-        + ("" if surrogate.fit is None else f" On its own rows, which flatter it, the tree has R² {fixed(surrogate.fit)}."),
+        + (
+            ""
+            if surrogate.fit is None
+            else f" On its own rows, which flatter it, the tree has R² {fixed(surrogate.fit)}."
+        ),
     )
     if confusion := fidelity.confusion:
         yield Table(
@@ -63,7 +76,9 @@ def _fidelity(results: Results, surrogate: Surrogate, fidelity: Fidelity) -> Ite
                 [name, *("under 10" if count is None else f"{count:,}" for count in counts)]
                 for name, counts in zip(("The model approves", "The model declines"), confusion.counts, strict=True)
             ],
-            caption="Counts are rounded to tens, so that the small one cannot be worked out." if confusion.rounded else "",
+            caption="Counts are rounded to tens, so that the small one cannot be worked out."
+            if confusion.rounded
+            else "",
         )
 
 
@@ -93,7 +108,11 @@ def tree_blocks(surrogate: Surrogate, terms: Terms) -> Iterator[Block]:
         surrogate.trust,
     )
     rules = [
-        ["; ".join(condition_text(c, terms) for c in leaf.conditions), output.show(leaf.prediction), percent(leaf.share)]
+        [
+            "; ".join(condition_text(c, terms) for c in leaf.conditions),
+            output.show(leaf.prediction),
+            percent(leaf.share),
+        ]
         for leaf in leaves
     ]
     header = ["If all of these hold", capital(output.label), "Of rows"]

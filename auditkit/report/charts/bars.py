@@ -61,4 +61,6 @@ class Bars(Chart):
         if self.limit is not None:
             axes.axvline(self.limit, color=INK, linewidth=0.8, dashes=(3, 2))
         value_axis(axes.xaxis, self.ticks, 6 if self.wide else 3)
-        figure.text(1 - right / self.size[0], 3 / self.size[1], fitted(self.axis, self.size[0] - right), ha="right", color=MUTED)
+        figure.text(
+            1 - right / self.size[0], 3 / self.size[1], fitted(self.axis, self.size[0] - right), ha="right", color=MUTED
+        )

@@ -72,7 +72,14 @@ class Effect(Chart):
             axes.hlines(range(len(order)), low, high, color=FAINT, linewidth=1.2)
         for row, i in enumerate(order):
             self._dot(axes, self.values[i], row, self.points[i])
-            axes.text(1.03, row, percent(self.points[i].share, 0), va="center", color=MUTED, transform=axes.get_yaxis_transform())
+            axes.text(
+                1.03,
+                row,
+                percent(self.points[i].share, 0),
+                va="center",
+                color=MUTED,
+                transform=axes.get_yaxis_transform(),
+            )
         figure.text(1, 1, "of rows", ha="right", va="top", color=MUTED)
         axes.set_xlim(self.limits)
         value_axis(axes.xaxis, self.ticks)
@@ -101,7 +108,9 @@ class Effect(Chart):
             place = at[-1] + np.ptp(at) * (26 + 34 * i) / (HALF - 34 - right)
             self._dot(axes, place, self.values[count + i], point)
             label = fitted(point.label, 35, lines=3)
-            axes.text(place, -0.035, label, ha="center", va="top", size=6.5, color=MUTED, transform=axes.get_xaxis_transform())
+            axes.text(
+                place, -0.035, label, ha="center", va="top", size=6.5, color=MUTED, transform=axes.get_xaxis_transform()
+            )
 
     @staticmethod
     def _dot(axes: Axes, x: float, y: float, point: Point) -> None:

@@ -49,8 +49,15 @@ class Lines(Chart):
 
     @property
     def alt(self) -> str:
-        ends = [(line.label, *(tick_text(float(f"{y:.2g}"), self.y_ticks) for y in (min(line.y), max(line.y)))) for line in self.lines]
-        return f"Chart of {self.y_axis} by {self.x_axis}: " + "; ".join(f"{n} from {a} to {b}".strip() for n, a, b in ends) + "."
+        ends = [
+            (line.label, *(tick_text(float(f"{y:.2g}"), self.y_ticks) for y in (min(line.y), max(line.y))))
+            for line in self.lines
+        ]
+        return (
+            f"Chart of {self.y_axis} by {self.x_axis}: "
+            + "; ".join(f"{n} from {a} to {b}".strip() for n, a, b in ends)
+            + "."
+        )
 
     def draw(self, figure: Figure) -> None:
         axes = axes_in(figure, top=14)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
@@ -32,13 +33,14 @@ class Matrix(Chart):
         count = len(self.labels)
         axes = label_rows(figure, [f"{label}  {i + 1}" for i, label in enumerate(self.labels)], bottom=16)
         colours = LinearSegmentedColormap.from_list("", ["#f4f7fa", PALE_BLUE, BLUE])
-        cells = np.ma.masked_where(np.triu(np.ones((count, count))), self.values)
-        for row, column in zip(*np.nonzero(~cells.mask), strict=True):
-            value = cells[row, column]
+        for column, row in combinations(range(count), 2):
+            value = self.values[row][column]
             corners = np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]]) * 0.47 + [[column], [row]]
             axes.fill(*corners, color=colours(value), linewidth=0, clip_on=False)
             if value >= WRITTEN_FROM:
-                axes.text(column, row, fixed(value), ha="center", va="center", size=7, color="white" if value > 0.72 else INK)
+                axes.text(
+                    column, row, fixed(value), ha="center", va="center", size=7, color="white" if value > 0.72 else INK
+                )
         axes.set_xticks(range(count - 1), [str(i + 1) for i in range(count - 1)], color=MUTED)
         axes.set_xlim(-0.5, max(count, 8) - 1.5)
         axes.spines["bottom"].set_visible(False)

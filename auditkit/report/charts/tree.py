@@ -50,7 +50,9 @@ class Outline(Chart):
             parents[branch.depth], x = row, min(branch.depth, 14) * INDENT
             if branch.depth:
                 elbows.append([(x - INDENT + 4, parents[branch.depth - 1] + 0.45), (x - INDENT + 4, row), (x - 2, row)])
-            axes.text(x + 1, row, fitted(branch.text, BARS - x), va="center", color=MUTED if branch.value is None else INK)
+            axes.text(
+                x + 1, row, fitted(branch.text, BARS - x), va="center", color=MUTED if branch.value is None else INK
+            )
             if branch.value is not None:
                 end = zero + branch.value * scale
                 axes.fill([zero, end, end, zero], [row - 0.3] * 2 + [row + 0.3] * 2, color=branch.colour, linewidth=0)
