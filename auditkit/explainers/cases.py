@@ -162,7 +162,9 @@ def _case(pool: Pool, kind: CaseKind, row: Floats, attribute: Attribute) -> Case
     name, eligible = _contrast(pool, score)
     if eligible.sum() < MEMBERS:
         return None
-    chosen = nearest(row, pool.sample.take(eligible), pool.widths, min(CONTRAST, max(MEMBERS, int(eligible.sum()) // 4)))
+    chosen = nearest(
+        row, pool.sample.take(eligible), pool.widths, min(CONTRAST, max(MEMBERS, int(eligible.sum()) // 4))
+    )
     contrast = pool.sample.take(np.flatnonzero(eligible)[chosen])
     contributions = attribute(study, table, contrast).values[0]
     if abs(contributions.sum()) < 1e-12:
