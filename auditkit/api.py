@@ -122,7 +122,7 @@ def permutation_importance(
     groups: Mapping[str, Sequence[str]] | None = None,
     seed: int = 0,
 ) -> Importances:
-    """The rise in log loss or squared error when each feature is shuffled. Without y, the squared change of the output."""
+    """The rise in log loss or squared error when each feature is shuffled. Without y, the squared output change."""
     model, (table,) = prepared(model, X)
     _at_least("repeats", repeats, 1)
     scores = own_scores(model, table)

@@ -1,7 +1,7 @@
 """Worked cases that are no real row: composites of similar rows that share a decision and a first reason.
 
-A composite of mere neighbours often loses its first reason, or crosses the cut-off. So each is scored by the real model,
-and is dropped unless both still hold.
+A composite of mere neighbours often loses its first reason, or crosses the cut-off. So each is scored by the real
+model, and is dropped unless both still hold.
 """
 
 from collections.abc import Callable, Iterator
@@ -90,7 +90,7 @@ def _bands(pool: Pool) -> Iterator[tuple[CaseKind, Ints]]:
     def leading(rows: Ints, share: float) -> Ints:
         """The first part of the rows, widened up to a half where it would be too small to hold a case."""
         count = max(int(share * len(rows)), min(4 * MEMBERS, len(rows) // 2))
-        return rows[np.unique(np.linspace(0, count - 1, min(count, BAND)).astype(int))]
+        return rows.take(np.linspace(0, count - 1, min(count, BAND)).astype(int))
 
     if pool.study.terms.output.cut_off is None:
         yield "high", leading(worse, 0.2)

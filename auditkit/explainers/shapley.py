@@ -93,7 +93,7 @@ def _coalitions(players: int, count: int, rng: np.random.Generator) -> tuple[Boo
 
 
 def _payoffs(model: Model, table: Table, background: Table, shares: Floats, masks: Bools) -> Floats:
-    """Rows by coalitions: the mean output when the masked columns come from the row and the rest from the background."""
+    """Rows by coalitions: the mean output with the masked columns from the row and the rest from the background."""
     payoffs = np.empty(len(table) * len(masks))
     step = max(1, BATCH_CELLS // background.values.size)
     for start in range(0, len(payoffs), step):

@@ -93,6 +93,7 @@ def warning(results: Results, feature: str) -> str:
         cause = f"{label} is tied to {terms.labels([name for name in raised[0].subject if name != feature], 4)}"
     if (relation.unrealistic or 0) < 0.01:
         return f"{opening} {cause}."
-    text = f"{opening} {cause}, so {percent(relation.unrealistic or 0)} of the {terms.rows} behind it are unlike any real one"
+    share = percent(relation.unrealistic or 0)
+    text = f"{opening} {cause}, so {share} of the {terms.rows} behind it are unlike any real one"
     example = " with ".join(f"{terms.label(c.feature)} “{c.values}”" for c in relation.example)
     return f"{text}, such as {example}." if example else f"{text}."

@@ -18,8 +18,8 @@ EXPLAINERS = {
     "permutation": ExplainerText(
         "Ranking of the inputs",
         "Permutation importance",
-        "One input at a time is shuffled among the rows, and the rise in the loss is recorded (Breiman 2001). One input "
-        "ranks above another only if it does so in 95% of the runs on resampled rows.",
+        "One input at a time is shuffled among the rows, and the rise in the loss is recorded (Breiman 2001). One "
+        "input ranks above another only if it does so in 95% of the runs on resampled rows.",
     ),
     "shap": ExplainerText(
         "Reasons for single cases",
@@ -36,8 +36,8 @@ EXPLAINERS = {
     "surrogate": ExplainerText(
         "Simple rules",
         "Surrogate tree",
-        "A small regression tree is grown on the model’s outputs, best split first. It may cut only at round values, so "
-        "the rules printed are the tree that was tested.",
+        "A small regression tree is grown on the model’s outputs, best split first. It may cut only at round values, "
+        "so the rules printed are the tree that was tested.",
     ),
 }
 SHAP_METHODS: dict[Method, str] = {

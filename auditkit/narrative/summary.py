@@ -52,7 +52,8 @@ def audited(results: Results) -> str:
     if terms.output.cut_off is None or scope.declined is None:
         return f"{text}, for which its average is {terms.output.show(scope.mean_prediction)}."
     side = "above" if terms.output.adverse == "higher" else "below"
-    return f"{text}, and declines those {side} {terms.output.show(terms.output.cut_off)}: {percent(scope.declined, 0)} of them."
+    cut_off = terms.output.show(terms.output.cut_off)
+    return f"{text}, and declines those {side} {cut_off}: {percent(scope.declined, 0)} of them."
 
 
 def headlines(results: Results) -> list[tuple[Status, str]]:

@@ -46,8 +46,8 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         FIDELITY,
         fit.value,
         f"A short list of rules captures {captured} of the variation in the model’s output.",
-        f"On rows that it had not seen, a tree of up to {options.leaves} leaves captures {captured} of the variation in "
-        f"the model’s output (R² {fixed(fit.value)})"
+        f"On rows that it had not seen, a tree of up to {options.leaves} leaves captures {captured} of the variation "
+        f"in the model’s output (R² {fixed(fit.value)})"
         + (f" and makes the same decision for {percent(confusion.agreement)}." if confusion else "."),
         rows,
         fit.interval,

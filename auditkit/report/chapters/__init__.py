@@ -1,1 +1,1 @@
-"""A chapter for each question that a reader has. Each is a function of the results, and has no blocks if nothing ran."""
+"""A chapter for each question that a reader has. Each is made from the results, and is empty if nothing ran."""

@@ -43,12 +43,13 @@ def _permutation(results: Results, permutation: Permutation) -> Iterator[Block]:
         for f in permutation.features[:CHARTED]
     ]
     unused = sum(f.rise.low == f.rise.high == 0 for f in permutation.features)
+    matter = "matters" if len(clear) == 1 else "matter"
     yield Figure(
-        f"{len(clear)} of the {counted(len(permutation.features), 'input')} clearly {'matters' if len(clear) == 1 else 'matter'}"
+        f"{len(clear)} of the {counted(len(permutation.features), 'input')} clearly {matter}"
         + (f", and {unused} {'has' if unused == 1 else 'have'} no effect at all" if unused else ""),
         Bars(bars, LOSS[permutation.loss]),
-        f"Permutation importance on {permutation.rows:,} {terms.rows}, over {permutation.repeats} shuffles. Lines cover "
-        "95% of the runs on resampled rows. Grey bars cannot be told from zero.",
+        f"Permutation importance on {permutation.rows:,} {terms.rows}, over {permutation.repeats} shuffles. Lines "
+        "cover 95% of the runs on resampled rows. Grey bars cannot be told from zero.",
         permutation.trust,
     )
     if rest := permutation.features[CHARTED:]:
@@ -65,13 +66,14 @@ def _permutation(results: Results, permutation: Permutation) -> Iterator[Block]:
 def _shap(results: Results, shap: Shap) -> Iterator[Block]:
     yield Heading("How much does each input move a single prediction?")
     yield Text(
-        "SHAP values share out the gap between each prediction and the average among the inputs. They need no outcomes, "
-        "so they show what the model uses, whether or not that helps it."
+        "SHAP values share out the gap between each prediction and the average among the inputs. They need no "
+        "outcomes, so they show what the model uses, whether or not that helps it."
     )
     sizes = [f.mean_absolute for f in shap.features]
     top = min(5, (len(sizes) + 1) // 2)
+    carry = "carries" if top == 1 else "carry"
     title = (
-        f"{counted(top, 'input')} of {len(sizes)} {'carries' if top == 1 else 'carry'} {percent(sum(sizes[:top]) / sum(sizes))} of all the contributions"
+        f"{counted(top, 'input')} of {len(sizes)} {carry} {percent(sum(sizes[:top]) / sum(sizes))} of all the contributions"
         if sum(sizes)
         else "No input moves the output"
     )

@@ -27,7 +27,7 @@ def _blocks(results: Results, evidence: Correlation) -> Iterator[Block]:
         yield Figure(
             f"{capital(terms.labels([closest.feature, closest.partner]))} are the most closely related inputs",
             Matrix([terms.label(name) for name in evidence.charted], evidence.matrix, "dependence"),
-            f"Dependence runs from 0 to 1, and sees curved relations and categories. Values from {WRITTEN_FROM} are written.",
+            f"Dependence runs from 0 to 1, and sees curves and categories. Values from {WRITTEN_FROM} are written.",
         )
     yield Table(
         "related_inputs",
@@ -45,7 +45,7 @@ def _blocks(results: Results, evidence: Correlation) -> Iterator[Block]:
             for r in relations
         ],
         "llrrrr",
-        "Unrealistic: the share of the made-up rows behind the input’s curve that are unlike any real one. It reads low "
-        "under about 1,000 rows, and is left out under 100.",
+        "Unrealistic: the share of the made-up rows behind the input’s curve that are unlike any real one. It reads "
+        "low under about 1,000 rows, and is left out under 100.",
         most=15,
     )

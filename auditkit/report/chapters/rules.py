@@ -39,7 +39,7 @@ def _fidelity(results: Results, surrogate: Surrogate, fidelity: Fidelity) -> Ite
     yield Findings(findings)
     if worst := fidelity.worst_segment:
         yield Text(
-            f"The tree is furthest from the model for {terms.label(worst.condition.feature)} “{worst.condition.values}” "
+            f"The tree strays most for {terms.label(worst.condition.feature)} “{worst.condition.values}” "
             f"({percent(worst.share)} of the {terms.rows}). There it is typically off by "
             f"{terms.output.show_change(worst.error)}, against {terms.output.show_change(worst.overall_error)} overall."
         )
@@ -103,7 +103,7 @@ def tree_blocks(surrogate: Surrogate, terms: Terms) -> Iterator[Block]:
     yield Figure(
         f"The tree asks first about {terms.label(root.children[0].conditions[0].feature)}",
         Outline(drawn, output.axis),
-        f"Grown on {surrogate.rows:,} {terms.rows}. Orange bars are above the average of {output.show(root.prediction)}."
+        f"Grown on {surrogate.rows:,} {terms.rows}. Orange bars exceed the average of {output.show(root.prediction)}."
         + (" The deepest splits are only in the rules below." if len(drawn) < 2 * len(leaves) - 1 else ""),
         surrogate.trust,
     )

@@ -27,7 +27,8 @@ class Matrix(Chart):
     @property
     def alt(self) -> str:
         value, a, b = max((self.values[a][b], a, b) for a in range(len(self.labels)) for b in range(a))
-        return f"Grid of the {self.what} of each pair. The largest is {fixed(value)}, for {self.labels[a]} and {self.labels[b]}."
+        pair = f"{self.labels[a]} and {self.labels[b]}"
+        return f"Grid of the {self.what} of each pair. The largest is {fixed(value)}, for {pair}."
 
     def draw(self, figure: Figure) -> None:
         count = len(self.labels)
