@@ -22,8 +22,8 @@ class Options(BaseModel):
         return {} if given is None else given
 
 
-class FeatureName(str):
-    """In options, a name that has to be one of the model's inputs."""
+class Name(str):
+    """Text in options that refers to something, and can be found again by its type."""
 
     @classmethod
     def __get_pydantic_core_schema__(cls, _: Any, handler: Any) -> Any:
@@ -32,13 +32,21 @@ class FeatureName(str):
         return no_info_after_validator_function(cls, handler(str))
 
 
-def feature_names(value: Any, where: Location = ()) -> Iterator[tuple[Location, str]]:
-    """Every `FeatureName` in some options, with its place."""
-    if isinstance(value, FeatureName):
-        yield where, value
+class FeatureName(Name):
+    """One of the model's inputs. The spec's validation sees to that."""
+
+
+class ColumnName(Name):
+    """A column of the audit data, which is then read into `Sample.extras`."""
+
+
+def names_in(value: Any, kind: type[Name], where: Location = ()) -> Iterator[tuple[Location, str]]:
+    """Every name of a kind in some options, with its place."""
+    if isinstance(value, kind):
+        yield where, str(value)
     elif isinstance(value, BaseModel | dict | list | tuple):
         for key, item in enumerate(value) if isinstance(value, list | tuple) else dict(value).items():
-            yield from feature_names(item, (*where, key))
+            yield from names_in(item, kind, (*where, key))
 
 
 def known_keys(kind: Any, where: Location) -> list[str]:

@@ -39,9 +39,13 @@ def study_of(model, X, y=None, *, weights=None, reference=None, extras=None, cho
         extras = None if extras is None else tables_from([extras], None)[0]
         return Sample(table, weights, None if outcome is None else np.asarray(outcome, float), extras=extras)
 
-    above, below = (settings.decision.decline_above, settings.decision.decline_below) if settings.decision else (None, None)
+    above, below = (
+        (settings.decision.decline_above, settings.decision.decline_below) if settings.decision else (None, None)
+    )
     adverse = "higher" if above is not None else "lower" if below is not None else None
-    output = Output(label="risk", probability=model.probability, cut_off=below if above is None else above, adverse=adverse)
+    output = Output(
+        label="risk", probability=model.probability, cut_off=below if above is None else above, adverse=adverse
+    )
     return Study(
         loaded=model,
         sample=sample(tables[0], y, weights, extras),
@@ -86,4 +90,6 @@ def audit_of(folder, X, formula, **spec):
 def command(*arguments, **options):
     """The command line in a process of its own."""
     program = f"import sys; sys.path.insert(0, {str(ROOT)!r}); from auditkit.cli import main; main()"
-    return subprocess.run([sys.executable, "-c", program, *map(str, arguments)], capture_output=True, text=True, **options)
+    return subprocess.run(
+        [sys.executable, "-c", program, *map(str, arguments)], capture_output=True, text=True, **options
+    )

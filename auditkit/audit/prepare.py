@@ -13,9 +13,10 @@ from auditkit.data.read import read_samples
 from auditkit.data.sample import Request, Samples
 from auditkit.errors import InputError, Problem
 from auditkit.explainers.study import Study
-from auditkit.models.load import open_model
+from auditkit.models.load import open_model, special_values
 from auditkit.models.model import Model, ModelError
 from auditkit.models.options import ModelOptions
+from auditkit.options import ColumnName, names_in
 from auditkit.report.formats import report_problems
 from auditkit.results.terms import Feature, Output, Terms
 from auditkit.spec.document import Document, read_document
@@ -68,10 +69,10 @@ def prepare(path: Path, allow_code: bool) -> Prepared:
     if spec and model and not samples and model.inputs:
         problems += name_problems(spec, [column.name for column in model.inputs])
     if spec and samples and (model or (spec.model is None and spec.data.score)):
-        problems += name_problems(spec, samples.audit.table.names)
+        problems += (misnamed := list(name_problems(spec, samples.audit.table.names)))
         with collecting():
             study = _study(spec, model, samples)
-            problems += study_problems(spec, study)
+            problems += [] if misnamed else study_problems(spec, study)
     if problems or not (spec and samples and study):
         raise InputError(*sorted(dict.fromkeys(document.locate(problems)), key=lambda p: (p.file, p.line or 0)))
     return Prepared(document, spec, samples, study)
@@ -83,12 +84,17 @@ def _templates(document: Document, spec: Spec) -> Path | None:
 
 def _request(spec: Spec | None, model: Model | None) -> Request:
     said = model is not None and (model.probability is not None or bool(model.classes))
+    extras = {name: tuple(map(str, field)) for field, name in names_in(spec, ColumnName)}
+    special = dict(special_values(model)) if model else {}
+    if spec:
+        extras |= {name: ("protected", name) for name in spec.protected}
+        special |= {name: (*feature.special, *special.get(name, ())) for name, feature in spec.features.items()}
     return Request(
         inputs=model.inputs if model else None,
         classifier=bool(model.probability or model.classes) if model and said else None,
         classes=model.classes if model else (),
-        extras={name: ("protected", name) for name in spec.protected} if spec else {},
-        special={name: tuple(feature.special) for name, feature in spec.features.items()} if spec else {},
+        extras=extras,
+        special=special,
     )
 
 

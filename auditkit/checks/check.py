@@ -1,12 +1,13 @@
 """How a check presents itself to the audit, and how its readings become findings."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from pydantic import Field, create_model
 
+from auditkit.errors import Problem
 from auditkit.explainers.part import Need
 from auditkit.explainers.study import Study
 from auditkit.options import Options
@@ -71,6 +72,8 @@ class Check:
     """The explainers that run whenever this check does."""
     judges: tuple[str, ...] = ()
     """The explainers whose trust depends on it."""
+    problems: Callable[[Study], Iterable[Problem]] = lambda study: ()
+    """Faults of the spec that only this check can see. They stop the run before any computing."""
 
     @cached_property
     def spec_options(self) -> type[LimitOptions]:

@@ -51,7 +51,7 @@ class Bins:
         named = [self.labels[i] for i in sorted(bins) if i >= self.ranges]
         rest = [self.labels[i] for i in range(self.ranges, len(self)) if i not in bins]
         if not self.ranges and rest and len(named) > max(2, len(rest)):
-            return f"not {listing(rest, 6, 'or')}"
+            return f"all but {listing(rest, 6)}"
         span = [_span(self.edges, min(ranges), max(ranges), self.unit)] if ranges else []
         return listing(span + named, 6, "or")
 

@@ -4,7 +4,7 @@ A composite of mere neighbours often loses its first reason, or crosses the cut-
 model, and is dropped unless both still hold.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,10 +13,11 @@ import numpy as np
 from auditkit.arrays import Bools, Floats, Ints
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
+from auditkit.explainers.attribution import attribute, background
 from auditkit.explainers.binning import FEWEST, OTHER, name_of
-from auditkit.explainers.shapley import Attribution, shapley_values
+from auditkit.explainers.shapley import shapley_values
 from auditkit.explainers.similarity import nearest, rarity, same, spans, too_rare_to_name, typical_row
-from auditkit.explainers.study import Study
+from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Question
 from auditkit.results.shap import Case, CaseKind, Factor
 from auditkit.statistics import mean, quantiles
@@ -27,8 +28,6 @@ POOL = 5000
 BAND = 160
 ANCHORS = 6
 FACTORS = 6
-
-Attribute = Callable[[Study, Table, Sample], Attribution]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,16 +59,25 @@ class Pool:
         return np.asarray(np.argmax(pushes * sides[:, None], axis=1))
 
 
-def composite_cases(study: Study, against: Sample, attribute: Attribute) -> list[Case]:
-    rows = study.some_rows("cases", POOL)
+@shared
+def _pool(study: Study) -> Pool:
+    rows, against = study.some_rows("cases", POOL), background(study)
     sample, scores = study.sample.take(rows), study.scores[rows]
     cut_off = study.terms.output.cut_off
     middle = quantiles(scores, sample.weights, [0.5])[0] if cut_off is None else cut_off
-    pool = Pool(study, sample, scores, spans(sample), middle, against if len(against) <= POOL else sample)
-    cases, told = [], set()
+    return Pool(study, sample, scores, spans(sample), middle, against if len(against) <= POOL else sample)
+
+
+def real_case(study: Study, row: int) -> Case | None:
+    """One real row, told as a case. None where too few rows are there to contrast it with."""
+    return _case(_pool(study), "real", study.sample.table.values[row])
+
+
+def composite_cases(study: Study) -> list[Case]:
+    pool, cases, told = _pool(study), [], set()
     for kind, band in _bands(pool):
         for row, reason in _composites(pool, band):
-            if (kind != "unusual" or reason not in told) and (case := _case(pool, kind, row, attribute)):
+            if (kind != "unusual" or reason not in told) and (case := _case(pool, kind, row)):
                 if kind == "unusual" and not any(
                     f.abnormal and f.contribution * case.gap > 0 for f in case.factors[:3]
                 ):
@@ -97,7 +105,7 @@ def _bands(pool: Pool) -> Iterator[tuple[CaseKind, Ints]]:
         yield "low", leading(better[::-1], 0.2)
     else:
         yield "clear_decline", leading(worse, 0.3)
-        yield "near_miss", leading(worse[::-1], 0.25)
+        yield "near_miss", leading(worse[::-1], 0.1)
         yield "clear_approval", leading(better[::-1], 0.25)
     yield "unusual", np.argsort(-_oddness(pool), kind="stable")[: min(4 * BAND, len(pool.scores) // 2)]
 
@@ -156,10 +164,10 @@ def _contrast(pool: Pool, score: float) -> tuple[Literal["approved", "declined",
     return ("approved", ~declined) if pool.study.declined(np.array([score]))[0] else ("declined", declined)
 
 
-def _case(pool: Pool, kind: CaseKind, row: Floats, attribute: Attribute) -> Case | None:
+def _case(pool: Pool, kind: CaseKind, row: Floats) -> Case | None:
     study, table = pool.study, pool.sample.table.holding(row[None])
     score = float(study.model.predict(table)[0])
-    name, eligible = _contrast(pool, score)
+    others, eligible = _contrast(pool, score)
     if eligible.sum() < MEMBERS:
         return None
     chosen = nearest(
@@ -173,15 +181,16 @@ def _case(pool: Pool, kind: CaseKind, row: Floats, attribute: Attribute) -> Case
 
     def factor(j: int) -> Factor:
         column, values = table.columns[j], study.sample.table.values[:, j]
-        own, other = (
-            OTHER if too_rare_to_name(column, v, values) else name_of(column, v, study.settings.feature(column.name))
-            for v in (row[j], theirs[j])
-        )
+
+        def name(value: float, public: bool) -> str:
+            hidden = public and too_rare_to_name(column, value, values)
+            return OTHER if hidden else name_of(column, value, study.settings.feature(column.name))
+
         share, percentile = rarity(column, row[j], values, study.sample.weights)
         return Factor(
             feature=column.name,
-            value=own,
-            contrast_value=other,
+            value=name(row[j], public=kind != "real"),
+            contrast_value=name(theirs[j], public=True),
             contribution=contributions[j],
             percentile=percentile,
             rarity=share,
@@ -190,10 +199,10 @@ def _case(pool: Pool, kind: CaseKind, row: Floats, attribute: Attribute) -> Case
     largest = np.argsort(-np.abs(contributions), kind="stable")[:FACTORS]
     return Case(
         kind=kind,
-        rows=MEMBERS,
+        rows=1 if kind == "real" else MEMBERS,
         prediction=score,
-        declined=None if name == "typical" else name == "approved",
-        contrast=name,
+        declined=None if others == "typical" else others == "approved",
+        contrast=others,
         contrast_rows=len(contrast),
         contrast_prediction=mean(pool.scores[eligible][chosen], contrast.weights),
         gap=contributions.sum(),

@@ -11,6 +11,7 @@ TITLES: dict[CaseKind, str] = {
     "high": "A high prediction",
     "low": "A low prediction",
     "unusual": "An unusual case",
+    "real": "A real case",
 }
 COUNTS = ("One thing accounts", "Two things account", "Three things account")
 

@@ -1,11 +1,12 @@
 """What a chapter is made of. Chapters say what to show, and the templates say how it looks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from auditkit.report.charts.chart import FULL, Chart, Ticks
 from auditkit.results.findings import Finding, Status, Trust
+from auditkit.results.results import Results
 from auditkit.results.terms import Output
 
 
@@ -98,6 +99,9 @@ class Chapter:
             else:
                 lines.append([block])
         return lines
+
+
+ChapterMaker = Callable[[Results], Chapter]
 
 
 def ticks_for(output: Output) -> Ticks:

@@ -12,7 +12,7 @@ from markupsafe import Markup
 from auditkit.errors import InputError, Problem
 from auditkit.narrative import vocabulary
 from auditkit.report.chapters.catalogue import chapters
-from auditkit.report.charts.chart import to_svg
+from auditkit.report.charts.svg import to_svg
 from auditkit.report.first_page import first_page
 from auditkit.resources import bundled
 from auditkit.results.results import Results

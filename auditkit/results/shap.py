@@ -6,7 +6,7 @@ from auditkit.results.explanation import Explanation
 from auditkit.results.record import Real, Record
 
 Method = Literal["interventional_tree", "path_dependent_tree", "enumeration", "kernel"]
-CaseKind = Literal["clear_decline", "near_miss", "clear_approval", "high", "low", "unusual"]
+CaseKind = Literal["clear_decline", "near_miss", "clear_approval", "high", "low", "unusual", "real"]
 
 
 class Contribution(Record):
@@ -32,7 +32,7 @@ class Factor(Record):
 
 
 class Case(Record):
-    """A composite: the typical values of similar rows, scored by the real model."""
+    """A composite: the typical values of similar rows, scored by the real model. A real row only if `kind` says so."""
 
     kind: CaseKind
     rows: int

@@ -6,7 +6,7 @@ from auditkit.checks.catalogue import CHECKS
 from auditkit.errors import Problem, suggest
 from auditkit.explainers.catalogue import EXPLAINERS
 from auditkit.explainers.study import Study
-from auditkit.options import feature_names
+from auditkit.options import FeatureName, names_in
 from auditkit.results.findings import breaches
 from auditkit.spec.spec import Spec
 
@@ -34,7 +34,7 @@ def limit_problems(spec: Spec) -> Iterator[Problem]:
 
 
 def name_problems(spec: Spec, inputs: list[str]) -> Iterator[Problem]:
-    for field, name in feature_names(spec):
+    for field, name in names_in(spec, FeatureName):
         if name not in inputs:
             yield Problem(f"The model has no input '{name}'.", suggest(name, inputs), field=field)
     described = [*inputs, *spec.protected, *filter(None, [spec.data.target, spec.data.period])]
@@ -55,3 +55,6 @@ def study_problems(spec: Spec, study: Study) -> Iterator[Problem]:
             for need in parts[name].needs:
                 if not need.met(study):
                     yield Problem(f"'{name}' needs {need.what}.", "Supply that, or take it out.", field=(block, name))
+    for check in CHECKS.values():
+        if (spec.checks is None or check.name in spec.checks.named()) and all(need.met(study) for need in check.needs):
+            yield from check.problems(study)

@@ -55,7 +55,10 @@ def test_a_callable_does_not_run_without_leave(tmp_path, cli):
 
 def test_explainers_follow_the_spec_and_untested_ones_say_so(tmp_path):
     results = audit_of(tmp_path, TWINS, "d.x1", explainers={"pdp": {}}, checks={"surrogate_fidelity": {}})
-    assert {name: e.trust for name, e in results.explanations.present().items()} == {"pdp": "untested", "surrogate": "reliable"}
+    assert {name: e.trust for name, e in results.explanations.present().items()} == {
+        "pdp": "untested",
+        "surrogate": "reliable",
+    }
 
 
 def test_numbers_do_not_depend_on_what_else_runs(tmp_path):
@@ -80,7 +83,9 @@ def test_a_check_that_breaks_leaves_the_rest_and_quotes_nothing(tmp_path, monkey
         raise KeyError("a real applicant")
 
     monkeypatch.setitem(CHECKS, "feature_correlation", replace(CHECKS["feature_correlation"], run=broken))
-    spec = write_spec(tmp_path, TWINS, "d.x1", explainers={"pdp": {}}, checks={"feature_correlation": {}, "surrogate_fidelity": {}})
+    spec = write_spec(
+        tmp_path, TWINS, "d.x1", explainers={"pdp": {}}, checks={"feature_correlation": {}, "surrogate_fidelity": {}}
+    )
     audit = auditkit.run(spec, tmp_path / "out", allow_code=True)
     assert (audit.verdict, audit.results.explanations.pdp.trust) == ("incomplete", "untested")
     assert {f.check: f.status for f in audit.findings} == {"feature_correlation": "error", "surrogate_fidelity": "pass"}

@@ -49,7 +49,9 @@ def test_one_finding_for_each_cluster():
 
 def test_a_feature_over_the_limit_with_one_member_is_not_left_out():
     X = normal(2000, 2)
-    chain = pd.DataFrame({name: np.cos(a) * X.x1 + np.sin(a) * X.x2 for name, a in {"a": 0, "b": 0.5, "c": 1.1}.items()})
+    chain = pd.DataFrame(
+        {name: np.cos(a) * X.x1 + np.sin(a) * X.x2 for name, a in {"a": 0, "b": 0.5, "c": 1.1}.items()}
+    )
     assert [f.subject for f in findings_for(chain)[0]] == [("a", "b", "c")]
 
 
@@ -62,7 +64,9 @@ def test_dependence_of_a_normal_pair_is_near_its_rank_correlation():
 
 def test_given_limits_replace_both_defaults():
     X = normal(2000, 1).assign(z=lambda d: d.x1 + 0.6 * NOISE)
-    statuses = [findings_for(X, **limits)[0][0].status for limits in ({}, {"fail": 0.95}, {"fail": 0.5}, {"warn": None})]
+    statuses = [
+        findings_for(X, **limits)[0][0].status for limits in ({}, {"fail": 0.95}, {"fail": 0.5}, {"warn": None})
+    ]
     assert statuses == ["warn", "pass", "fail", "measured"]
 
 

@@ -11,7 +11,9 @@ from tests.helpers import check, normal, study_of
 
 def test_fidelity_is_not_a_squared_correlation():
     truth, weights = np.arange(10.0), np.arange(1.0, 11)
-    assert r_squared(truth, truth + 2, weights).value == pytest.approx(r2_score(truth, truth + 2, sample_weight=weights))
+    assert r_squared(truth, truth + 2, weights).value == pytest.approx(
+        r2_score(truth, truth + 2, sample_weight=weights)
+    )
 
 
 def test_a_model_of_rules_is_recovered_word_for_word():

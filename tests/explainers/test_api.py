@@ -29,7 +29,9 @@ def test_pdp_equals_scikit_learns_brute_force(loans):
     for model, frame, options in ((pipeline, X, {"positive": "good"}), (boosted, X[["x1", "x2"]], {})):
         for name, ours in auditkit.partial_dependence(auditkit.load_model(model, **options), frame, points=12).items():
             grid = {name: ours.grid}
-            theirs = inspection.partial_dependence(model, frame, [name], custom_values=grid, method="brute", kind="both")
+            theirs = inspection.partial_dependence(
+                model, frame, [name], custom_values=grid, method="brute", kind="both"
+            )
             np.testing.assert_allclose(ours.average, theirs.average[0], atol=1e-9)
             np.testing.assert_allclose(ours.ice, theirs.individual[0], atol=1e-9)
 

@@ -44,7 +44,10 @@ def test_a_composite_that_equals_a_rare_real_row_is_dropped():
     # Each high row has three of four flags. Their modes set all four, as one applicant alone does.
     flags = np.vstack([np.tile(1 - np.eye(4), (5, 1)), np.ones((1, 4))])
     X = pd.DataFrame(np.vstack([np.c_[np.ones(21), flags], np.zeros((21, 5))]), columns=list("abcde"))
-    kinds = lambda rows: [c.kind for c in SHAP.summarise(study_of(lambda d: d.a, rows, decision={"decline_above": 0.5})).cases]  # noqa: E731
+
+    def kinds(rows):
+        return [c.kind for c in SHAP.summarise(study_of(lambda d: d.a, rows, decision={"decline_above": 0.5})).cases]
+
     padded = pd.concat([X[:20]] * 2 + [X[20:]] + [X[21:]] * 3).sort_values(list("bcde"), key=lambda c: c * 0)
     assert "clear_decline" not in kinds(padded)
     assert "clear_decline" in kinds(padded.drop(20))

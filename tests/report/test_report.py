@@ -41,7 +41,7 @@ def test_the_pdf_has_a_summary_page_and_true_page_numbers(demo):
     reader = PdfReader(demo / "report.pdf")
     title = "Can simple rules stand in for the model?"
     (place,) = (number for number, text in enumerate(pages[2:], 3) if title in text)
-    assert re.search(rf"{re.escape(title)} ?{place}\b|\b{place} ?\d+ ?{re.escape(title)}", pages[1])
+    assert re.search(rf"{re.escape(title)} ?{place}\b", pages[1])
     assert reader.outline
 
 
@@ -68,7 +68,13 @@ def test_users_text_stays_text_and_page_one_stays_one_page(tmp_path):
     nasty = "<script>alert(1)</script> $10k-$20k cost_$_per_$ {{ 7*7 }} &amp; "
     X = normal(300, 3).assign(twin=lambda d: d.x1)
     features = {name: {"label": f"_{name} {nasty * 3}", "unit": "<b>"} for name in X}
-    settings = {"title": nasty * 6, "features": features, "prediction": {"label": nasty * 2}, "report": {}}
+    settings = {
+        "title": nasty * 6,
+        "features": features,
+        "prediction": {"label": nasty * 2},
+        "report": {},
+        "checks": CORE,
+    }
     auditkit.run(write_spec(tmp_path, X, "d.x1 + d.x2 + d.x3", **settings), tmp_path / "out", allow_code=True)
     page = (tmp_path / "out" / "report.html").read_text()
     assert "<script" not in page
@@ -79,7 +85,9 @@ def test_users_text_stays_text_and_page_one_stays_one_page(tmp_path):
 def overridden(folder, template):
     (folder / "house").mkdir()
     (folder / "house" / "report.html").write_text('{% extends "auditkit/report.html" %}\n' + template)
-    spec = write_spec(folder, normal(50, 2), "d.x1", checks={}, explainers={}, report={"formats": ["html"], "templates": "house"})
+    spec = write_spec(
+        folder, normal(50, 2), "d.x1", checks={}, explainers={}, report={"formats": ["html"], "templates": "house"}
+    )
     return auditkit.run(spec, folder / "out", allow_code=True)
 
 
@@ -101,5 +109,7 @@ def test_a_missing_pango_is_reported_before_any_computing(tmp_path, monkeypatch,
     monkeypatch.delitem(sys.modules, "weasyprint", raising=False)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr("auditkit.audit.run.compute", None)
-    code, _, err = cli("run", write_spec(tmp_path, normal(50, 2), "d.x1", report={}), "--out", tmp_path / "out", "--allow-code")
+    code, _, err = cli(
+        "run", write_spec(tmp_path, normal(50, 2), "d.x1", report={}), "--out", tmp_path / "out", "--allow-code"
+    )
     assert (code, "apt install libpango" in err, "formats: [html]" in err) == (2, True, True)

@@ -32,7 +32,12 @@ def test_yaml_has_no_surprises(spec):
     )
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         parsed = read_document(spec(text.replace("\n", "\r\n").encode(encoding))).parse(Spec)
-        assert (parsed.title, parsed.data.path, parsed.data.target, parsed.data.positive) == ("1.10", "0123", "on", "no")
+        assert (parsed.title, parsed.data.path, parsed.data.target, parsed.data.positive) == (
+            "1.10",
+            "0123",
+            "on",
+            "no",
+        )
     assert parsed.decision.decline_above == 0.001
     assert (parsed.features["yes"].label, parsed.features["NO"].can_change) == ("1:30", "no")
     assert list(parsed.explainers.named()) == ["pdp"]

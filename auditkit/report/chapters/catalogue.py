@@ -1,16 +1,15 @@
 """Every chapter after page one, in order."""
 
 from auditkit.report.blocks import Chapter
-from auditkit.report.chapters import appendices, cases, curves, drivers, findings, relations, rules
+from auditkit.report.chapters import appendices, decisions, explanations, findings, inputs, performance
 from auditkit.results.results import Results
 
 CHAPTERS = (
     findings.chapter,
-    drivers.chapter,
-    curves.chapter,
-    relations.chapter,
-    cases.chapter,
-    rules.chapter,
+    *inputs.CHAPTERS,
+    *performance.CHAPTERS,
+    *explanations.CHAPTERS,
+    *decisions.CHAPTERS,
     appendices.methods,
     appendices.settings,
     appendices.provenance,

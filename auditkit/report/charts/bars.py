@@ -41,7 +41,7 @@ class Bars(Chart):
 
     @property
     def size(self) -> tuple[float, float]:
-        return FULL if self.wide else HALF, 36 + 17 * len(self.bars)
+        return FULL if self.wide else HALF, 34 + (14 if self.wide else 17) * len(self.bars)
 
     @property
     def alt(self) -> str:

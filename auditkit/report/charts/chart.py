@@ -1,21 +1,14 @@
-"""What all charts share: their sizes, their palette and their way to SVG."""
+"""What all charts share: their sizes, their palette and their axes."""
 
-import io
-import re
 import textwrap
-import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, Literal
 
-import matplotlib
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from auditkit.resources import bundled
 from auditkit.results.wording import number
 
 FULL, HALF = 500, 240
@@ -27,24 +20,6 @@ CHARACTER = 4.3
 # Blue against orange is told apart under every common colour blindness, and the two differ in lightness.
 INK, MUTED, FAINT, RULE = "#16222e", "#566371", "#b4bec8", "#e3e8ec"
 BLUE, PALE_BLUE, ORANGE, PALE_ORANGE = "#1d4f7c", "#a9c4dc", "#d9731f", "#f3cfae"
-
-STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none",  # Text stays text: selectable, and set in any script by the browser or Pango.
-    "text.parse_math": False,
-    "font.family": "Inter",
-    "font.size": FONT_SIZE,
-    "text.color": INK,
-    "axes.edgecolor": FAINT,
-    "axes.labelcolor": MUTED,
-    "axes.linewidth": 0.6,
-    "axes.axisbelow": True,
-    "grid.color": RULE,
-    "grid.linewidth": 0.6,
-    "legend.frameon": False,
-    "lines.solid_capstyle": "round",
-    **{f"axes.spines.{side}": False for side in ("top", "right", "left")},
-    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in (("color", MUTED), ("major.size", 0))},
-}
 
 Ticks = Literal["number", "percent"]
 
@@ -102,24 +77,3 @@ def label_rows(figure: Figure, labels: list[str], right: float = 8, bottom: floa
         text = fitted(label, left - 5, lines=2)
         axes.text(edge, row, text, ha="right", va="center", linespacing=0.95, transform=axes.get_yaxis_transform())
     return axes
-
-
-@cache
-def _register_font() -> None:
-    font_manager.fontManager.addfont(bundled("templates") / "fonts" / "Inter-Regular.otf")
-
-
-def to_svg(chart: Chart, key: str) -> str:
-    """An element to put inside a page. `key` keeps its ids apart from those of other charts."""
-    _register_font()
-    style = {**matplotlib.rcParamsDefault, "backend": "svg", **STYLE, "svg.hashsalt": key}
-    with matplotlib.rc_context(style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The font only measures the text here.
-        figure = Figure([side / 72 for side in chart.size], dpi=72, frameon=False)  # type: ignore[arg-type]
-        chart.draw(figure)
-        buffer = io.StringIO()
-        figure.savefig(buffer, format="svg", dpi=200, transparent=True)
-    body = buffer.getvalue().split("</defs>", 1)[1]  # All before it is metadata, and a style that would leak out.
-    width, height = chart.size
-    body = re.sub(r'<g id="[^"]*"', "<g", body)
-    return f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width:g} {height:g}" aria-hidden="true">{body}'

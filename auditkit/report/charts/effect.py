@@ -87,7 +87,7 @@ class Effect(Chart):
 
     def _line(self, figure: Figure) -> None:
         count, extras = self.quantities, self.points[self.quantities :][:3]
-        right = 10 + 34 * len(extras)
+        right = 16 + 34 * len(extras)
         axes = axes_in(figure, right=right, top=14)
         at, values = np.array([point.at for point in self.points[:count]]), np.array(self.values[:count])
         shares = np.array([point.share for point in self.points[:count]])
@@ -105,7 +105,7 @@ class Effect(Chart):
         value_axis(axes.xaxis, "number", grid=False)
         figure.text(0, 1, fitted(self.value_axis, HALF), va="top", color=MUTED)
         for i, point in enumerate(extras):
-            place = at[-1] + np.ptp(at) * (26 + 34 * i) / (HALF - 34 - right)
+            place = at[-1] + np.ptp(at) * (32 + 34 * i) / (HALF - 34 - right)
             self._dot(axes, place, self.values[count + i], point)
             label = fitted(point.label, 35, lines=3)
             axes.text(

@@ -30,7 +30,7 @@ def _permutation(results: Results, permutation: Permutation) -> Iterator[Block]:
     harm = "more its output moves" if permutation.loss == "prediction_change" else "worse its predictions get"
     yield Text(
         f"Each input was shuffled among the {terms.rows} in turn. The more the model relies on it, the {harm}. "
-        "Inputs whose ranks overlap are tied: the evidence does not put one above the other."
+        "A range of ranks means that the input is tied with others: the evidence does not order them."
     )
     bars = [
         Bar(
@@ -73,7 +73,7 @@ def _shap(results: Results, shap: Shap) -> Iterator[Block]:
     top = min(5, (len(sizes) + 1) // 2)
     carry = "carries" if top == 1 else "carry"
     title = (
-        f"{counted(top, 'input')} of {len(sizes)} {carry} {percent(sum(sizes[:top]) / sum(sizes))} of all the contributions"
+        f"{counted(top, 'input')} of {len(sizes)} {carry} {percent(sum(sizes[:top]) / sum(sizes))} of the total"
         if sum(sizes)
         else "No input moves the output"
     )

@@ -1,0 +1,5 @@
+"""The chapters for the checks on what goes in: the data, and whether this is the right model."""
+
+from auditkit.report.blocks import ChapterMaker
+
+CHAPTERS: tuple[ChapterMaker, ...] = ()
