@@ -14,6 +14,7 @@ from auditkit.data import limits
 from auditkit.data.names import fold
 from auditkit.errors import InputError, Problem
 
+UNIT = re.compile(r"[-–—]?|[\[(][^\d]*[\])]|units?", re.IGNORECASE)
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?|totaal:?|totale:?", re.IGNORECASE)
 
 
@@ -103,11 +104,15 @@ def empty_rows(table: pa.Table) -> Ints:
 
 
 def only_records(cells: Cells, labels: Sequence[str]) -> Cells:
-    """The table without the rows that describe no case: empty ones, and the header again where files were joined."""
+    """The table without the rows that describe no case: empty ones, units, and the header of a joined file."""
     cells = cells.without(empty_rows(cells.table), "empty row")
     if cells.table.num_columns > 1:
         names = [name.strip() for name in cells.table.column_names]
         cells = cells.without(rows_holding(cells.table, names), "repeated header row")
+    if cells.lines is not None and len(cells.table) and cells.table.num_columns > 1:
+        first = (column[0].as_py() for column in cells.table.columns)
+        if all(cell is None or UNIT.fullmatch(str(cell).strip()) for cell in first):
+            cells = cells.without(np.arange(1), "row of units")
     if not len(cells.table):
         raise InputError(Problem("The table has no rows.", "Export it again."))
     if cells.lines is not None:

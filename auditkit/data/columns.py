@@ -1,9 +1,11 @@
 """Give columns their types: by the model's schema where it has one, and otherwise by their cells."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
 from auditkit.arrays import Floats
 from auditkit.data.levels import Labels, dtype_of, encode, parse_label, spell
@@ -21,21 +23,24 @@ def build_tables(
     readings: Sequence[Reading], inputs: Sequence[Input], special: Mapping[str, tuple[float, ...]], extras: bool = False
 ) -> list[Table]:
     """A table for each file, under one tuple of columns. Problems are left with the readings."""
-    matrices = [np.empty((len(reading), len(inputs)), order="F") for reading in readings]
+    matrices = [_blank_matrix(len(reading), len(inputs)) for reading in readings]
     codes = {fold(name): values for name, values in special.items()}
     columns = []
     for j, wanted in enumerate(inputs):
-        slots = []
-        for reading, matrix in zip(readings, matrices, strict=True):
-            if wanted.name in reading.header:
-                slots.append((reading, matrix[:, j]))
-            else:
-                matrix[:, j] = np.nan
+        slots = [(r, matrix[:, j]) for r, matrix in zip(readings, matrices, strict=True) if wanted.name in r.header]
         with readings[0].collecting():
             column = _column(wanted, slots, extras)
             columns.append(column if column.is_category else replace(column, special=codes.get(fold(wanted.name), ())))
     shared = tuple(columns)
     return [Table(shared, matrix) for matrix in matrices]
+
+
+def _blank_matrix(rows: int, columns: int) -> Floats:
+    """The first touch of fresh memory costs more than the copying, so every core does a share."""
+    matrix = np.empty((rows, columns), order="F")
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(lambda share: share.fill(np.nan), np.array_split(matrix.T, pa.cpu_count())))
+    return matrix
 
 
 def _column(wanted: Input, slots: Slots, extra: bool) -> Column:

@@ -42,7 +42,6 @@ def read_delimited(data: pa.Buffer, expected: Expected, options: DataOptions) ->
         table, starts = _by_rows(body, separator, names, last)
     else:
         starts = np.arange(len(table)) + last + 1
-    refuse_size(len(table), len(names))
     return Cells(table.rename_columns(names), starts, first, "." if separator == "," else None, notes=notes)
 
 
@@ -112,6 +111,9 @@ def _by_arrow(body: pa.Buffer, separator: str, numeric: list[bool]) -> pa.Table 
     names = [str(j) for j in range(len(numeric))]
     if separator == " " or f'{separator} "'.encode() in body[:BLOCK].to_pybytes():
         return None
+    octets = np.frombuffer(body, dtype=np.uint8)[:-1]
+    lines = 1 + sum(int(np.count_nonzero(octets[at : at + 2**18] == ord("\n"))) for at in range(0, len(octets), 2**18))
+    refuse_size(lines, len(names))
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
@@ -129,9 +131,7 @@ def _by_arrow(body: pa.Buffer, separator: str, numeric: list[bool]) -> pa.Table 
     except pa.ArrowInvalid:
         return None
     # Arrow lets a quotation mark that is never closed swallow the rows after it.
-    octets = np.frombuffer(body, dtype=np.uint8)[:-1]
-    breaks = sum(np.count_nonzero(octets[at : at + 2**18] == ord("\n")) for at in range(0, len(octets), 2**18))
-    return table if len(table) == breaks + 1 else None
+    return table if len(table) == lines else None
 
 
 def _by_rows(body: pa.Buffer, separator: str, names: list[str], offset: int) -> tuple[pa.Table, np.ndarray]:

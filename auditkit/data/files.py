@@ -2,14 +2,11 @@
 
 import gzip
 import hashlib
-import io
 import re
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -18,6 +15,7 @@ from auditkit.data.cells import Cells, Expected, empty_rows, only_records, refus
 from auditkit.data.delimited import read_delimited
 from auditkit.data.names import fold
 from auditkit.data.options import DataOptions
+from auditkit.data.sas import read_sas, read_transport
 from auditkit.errors import InputError, Problem, suggest
 
 SIGNATURES = {
@@ -110,7 +108,7 @@ def _parse(kind: str, data: pa.Buffer, expected: Expected, options: DataOptions,
 
         setting = "reference_sheet" if reference else "sheet"
         return read_workbook(data.to_pybytes(), expected, getattr(options, setting), setting)
-    return _read_sas(data.to_pybytes(), kind == "SAS transport", options.encoding)
+    return (read_transport if kind == "SAS transport" else read_sas)(data.to_pybytes(), options.encoding)
 
 
 def _read_parquet(data: pa.Buffer, expected: Expected) -> Cells:
@@ -134,21 +132,3 @@ def _read_parquet(data: pa.Buffer, expected: Expected) -> Cells:
     index = [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
     categorical = tuple(field.name for field in schema if pa.types.is_dictionary(field.type))
     return Cells(table, decimal=".", index=tuple(index), categorical=categorical)
-
-
-def _read_sas(data: bytes, transport: bool, encoding: str | None) -> Cells:
-    layout, default = ("xport", "latin-1") if transport else ("sas7bdat", "infer")
-    with warnings.catch_warnings():
-        # pandas only warns of a file that is cut short.
-        warnings.simplefilter("error", UserWarning)
-        with pd.read_sas(io.BytesIO(data), format=layout, encoding=encoding or default, iterator=True) as reader:
-            rows = reader.nobs if transport else reader.row_count
-            refuse_size(rows, len(reader.columns))
-            refuse_unpacked(rows * (reader.record_length if transport else reader.row_length), len(data))
-            frame = reader.read() if rows else pd.DataFrame()
-    if len(frame) != rows:
-        raise EOFError
-    if transport:
-        # pandas reads a transport file's zero as the smallest number that the format can hold.
-        frame = frame.replace(16.0**-65, 0.0)
-    return Cells(pa.Table.from_pandas(frame, preserve_index=False), decimal=".")

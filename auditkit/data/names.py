@@ -41,10 +41,12 @@ class Header:
     def has_one(self, name: str) -> bool:
         return len(self._matches(name)) == 1
 
-    def find(self, name: str) -> int:
+    def find(self, name: str, choices: Iterable[str] | None = None) -> int:
+        """`choices` are the names to suggest instead, where that is not all of them."""
         found = self._matches(name)
         if not found:
-            raise InputError(Problem(f"There is no column '{name}'.", suggest(name, filter(None, self.names))))
+            remedy = suggest(name, filter(None, self.names if choices is None else choices))
+            raise InputError(Problem(f"There is no column '{name}'.", remedy))
         if len(found) > 1:
             rivals = " and ".join(f"'{self.names[j]}' (column {j + 1})" for j in found[:5])
             raise InputError(Problem(f"More than one column could be '{name}': {rivals}.", "Rename all but one."))
@@ -54,9 +56,12 @@ class Header:
         """A column of its own for each name."""
         taken: dict[int, str] = {}
         problems: list[Problem] = []
+        wanted = set(map(fold, names))
+        spare = [name for name in self.names if fold(name) not in wanted]
         for name in names:
             try:
-                position = self.find(name)
+                # Each suggestion searches all the names, so a wholly wrong table gets only a few.
+                position = self.find(name, spare if len(problems) < 20 else ())
             except InputError as error:
                 problems += error.problems
                 continue

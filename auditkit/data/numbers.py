@@ -53,8 +53,10 @@ class Numbers:
         """Whether the column is one of numbers, perhaps with slips in it, and not labels such as 1, 2 and 3+."""
         if not len(self.bad):
             return True
-        good = len(self.values) - self.values.null_count
-        return good >= 9 * len(self.bad) and len(self.values.unique()) > 12
+        if len(self.values) - self.values.null_count <= len(self.bad):
+            return False
+        distinct = self.values.drop_null().unique().to_numpy(zero_copy_only=False)
+        return len(distinct) > 12 or bool((distinct != np.rint(distinct)).any())
 
     @property
     def only_words(self) -> bool:

@@ -27,6 +27,14 @@ Asked = list[tuple[str, tuple[str, ...]]]
 
 def read_samples(options: DataOptions, folder: Path, request: Request) -> Samples:
     """Raises one `InputError` with everything that is wrong with either file."""
+    try:
+        return _read_samples(options, folder, request)
+    except MemoryError:
+        problem = Problem("The rows do not fit in memory.", "Audit a sample of them.", file=options.path)
+        raise InputError(problem) from None
+
+
+def _read_samples(options: DataOptions, folder: Path, request: Request) -> Samples:
     problems: list[Problem] = []
     asked: Asked = [(getattr(options, r), ("data", r)) for r in ROLES if getattr(options, r) is not None]
     asked += request.extras.items()

@@ -1,5 +1,6 @@
 """One file while it is being typed: its number format, its words for a missing value, and what was changed."""
 
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -28,6 +29,7 @@ class Reading:
         self.blanks = frozenset(word.strip().lower() for word in options.missing or ())
         """The words that this file is known to use for a missing value."""
         self._parsed: dict[str, Numbers] = {}
+        self._must: Mapping[str, bool] = {}
 
     def __len__(self) -> int:
         return len(self.cells.table)
@@ -66,7 +68,7 @@ class Reading:
     def settle_numbers(self, names: Mapping[str, bool]) -> None:
         """Parse these columns, True for each that must be numbers, under the one decimal mark that fits them all."""
         blanks = NUMBER_BLANKS if self.options.missing is None else self.blanks
-        columns = {}
+        self._must, columns = names, {}
         for name in names:
             with self.collecting():
                 columns[name] = self.column(name)
@@ -122,6 +124,8 @@ class Reading:
         numbers = self._parsed[name]
         if len(numbers.bad):
             remedy = "Correct it, list it in data.missing if it means no value, or set data.decimal."
+            if not self._must[name]:
+                remedy += " If the column holds labels, list it in data.categories."
             raise self.refuse(name, numbers.bad, "is not a number in this file's format", remedy)
         if numbers.odd_unit is not None:
             fault = "is not in the same unit as the other cells"
@@ -145,7 +149,7 @@ class Reading:
         labels: list[Level | None] = []
         worded, padded = [], []
         for at, cell in enumerate(distinct.to_pylist()):
-            label = cell.strip() if isinstance(cell, str) and cell not in exact else cell
+            label = unicodedata.normalize("NFC", cell.strip()) if isinstance(cell, str) and cell not in exact else cell
             if isinstance(label, str) and label.lower() in words and finder.find(label) is None:
                 worded.append(at)
                 label = None
@@ -155,7 +159,9 @@ class Reading:
         found = Labels(labels, rows)
         if worded or padded:
             self.note(name, int(found.counts()[worded].sum()), "with a word for no value, read as missing")
-            self.note(name, int(found.counts()[padded].sum()), "with spaces round the label, trimmed")
+            self.note(
+                name, int(found.counts()[padded].sum()), "with spaces round the label or detached accents, tidied"
+            )
         return found
 
     def texts(self, name: str) -> pa.ChunkedArray:

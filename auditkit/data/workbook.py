@@ -19,8 +19,7 @@ from auditkit.errors import InputError, Problem, suggest
 
 def read_workbook(data: bytes, expected: Expected, sheet: str | None, setting: str) -> Cells:
     """`setting` is the spec field that names the sheet."""
-    if data.startswith(b"PK"):
-        _refuse_oversized(data)
+    valueless = _survey(data) if data.startswith(b"PK") else 0
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     titles = [entry.name for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
     chosen = [title for title in titles if sheet is None or fold(title) == fold(sheet)]
@@ -48,12 +47,18 @@ def read_workbook(data: bytes, expected: Expected, sheet: str | None, setting: s
     notes = [f"The sheet '{title}' was read."] if len(titles) > 1 else []
     if above := sum(any(row) for row in top[:at]):
         notes.append(f"{counted(above, 'row')} above the column names left out.")
+    if valueless:
+        notes.append(f"{counted(valueless, 'cell')} in the workbook with an error or no result, read as missing.")
     line = (grid.start or (0, 0))[0] + at + 1
     return Cells(pa.table(columns, names=top[at]), np.arange(len(rows)) + line + 1, line, notes=tuple(notes))
 
 
-def _refuse_oversized(data: bytes) -> None:
-    """The library holds a sheet as a full rectangle, so one far cell in a tiny file could exhaust the memory."""
+def _survey(data: bytes) -> int:
+    """Count the errors and uncalculated formulas, which the library gives as empty cells, and refuse a vast sheet.
+
+    The library holds a sheet as a full rectangle, so one far cell in a tiny file could exhaust the memory.
+    """
+    valueless = 0
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         refuse_unpacked(sum(member.file_size for member in archive.infolist()), len(data))
         if "xl/workbook.xml" not in archive.namelist():
@@ -66,6 +71,8 @@ def _refuse_oversized(data: bytes) -> None:
             if height * width > max(limits.SHEET_CELLS, len(xml)):
                 cause = f"A sheet reaches row {height:,} and column {width:,}, and is nearly all empty."
                 raise InputError(Problem(cause, "Copy the table to a new workbook."))
+            valueless += len(re.findall(rb'\st="e"|(?<!t="str")><f>[^<]*</f>(?:<v ?/>|<v></v>|</c>)', xml))
+    return valueless
 
 
 def _text(cell: Any) -> str:

@@ -46,6 +46,7 @@ SAVED = {
     "second header": "X1,X2,X3,X4,X5,Y\n" + CLEAN,
     "empty rows": CLEAN.replace("\n9", "\n\n  \n,,,,,\n9") + "\n\n",
     "joined files": CLEAN.replace("\n9", f"\n{HEADER}9"),
+    "units": HEADER + "-,(EUR),[%],-,,\n" + ROWS,
     "index": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
     "trailing separators": HEADER + ROWS.replace("\n", ",\n"),
     "reversed": "\n".join(",".join(line.split(",")[::-1]) for line in CLEAN.splitlines()),
