@@ -61,7 +61,7 @@ def read_cells(path: Path, expected: Expected, options: DataOptions, reference: 
         except MemoryError:
             raise InputError(Problem("The table does not fit in memory.", "Audit a sample of the rows.")) from None
         except BaseException as error:  # Each library fails in its own way, and a panic in Rust is no `Exception`.
-            cause = f"The file is not a whole, readable {kind} file ({type(error).__name__})."
+            cause = f"The file is not a whole, readable {kind} file."
             raise InputError(Problem(cause, "It may be cut short, damaged or locked. Export it again.")) from error
         return cells, digest.result().hexdigest()
 

@@ -1,7 +1,8 @@
 """Cells to numbers, however people write them. Each function takes one Arrow column, or one batch of it."""
 
+import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -14,13 +15,15 @@ BLANKS = frozenset({"na", "n/a", "#n/a", "#na", "<na>", "nan", "-nan", "null", "
 """What programs write for a missing value, in lower case."""
 NUMBER_BLANKS = BLANKS | {".", "?", "-", "–", "—", "n.a.", "\\n", "missing"}
 """Among numbers these can mean nothing else."""
-CURRENCY = r"[A-Z]{0,2}\p{Sc}|EUR|USD|GBP|CHF|JPY|CAD|AUD|kr|zł"
+CURRENCY = r"[A-Z]{0,2}[$£¥₠-₿]|EUR|USD|GBP|CHF|JPY|CAD|AUD|kr|zł"
 GROUPED = {
     ".": r"[1-9]\d{0,2}((,\d\d)*(,\d{3})+|([ '’]\d{3})+)",
     ",": r"[1-9]\d{0,2}((\.\d{3})+|([ '’]\d{3})+)",
 }
 CODE = r"^[+-]?(0\d+|\d{16,})$"
 """Digits that a number would not keep: leading zeros, or more than a float holds."""
+CERTAIN_MARK = {mark: re.compile(rf"^-?0[{mark}]\d|[{mark}](\d\d?|\d{{4,}})$") for mark in ".,"}
+"""A mark that cannot be a thousands separator."""
 HEAD = 200
 
 
@@ -32,8 +35,8 @@ class Numbers:
     """The rows whose cell is not a number."""
     marked: int | None = None
     """The first row whose value depends on the decimal mark."""
-    settled: bool = False
-    """Whether the cells are already known to fit no other decimal mark."""
+    settled: str | None = None
+    """The decimal mark, if the cells are already known to fit no other."""
     words: dict[str, int] = field(default_factory=dict)
     """How often each word for a missing value occurs."""
     rewritten: int = 0
@@ -54,6 +57,8 @@ class Numbers:
         if not len(self.bad):
             return True
         if len(self.values) - self.values.null_count <= len(self.bad):
+            return False
+        if self.values.type == pa.bool_():
             return False
         distinct = self.values.drop_null().unique().to_numpy(zero_copy_only=False)
         return len(distinct) > 12 or bool((distinct != np.rint(distinct)).any())
@@ -91,7 +96,7 @@ def parse_numbers(cells: pa.ChunkedArray, mark: str, blanks: frozenset[str], fra
     kind = cells.type
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         return Numbers(cells)
-    if is_text(cells) and (plain := _plain(cells, mark)):
+    if is_text(cells) and (plain := _plain(cells, mark) or _plain_with_words(cells, mark, blanks)):
         return plain
     distinct, rows = dictionary(cells)
     return _written(pc.utf8_trim_whitespace(distinct.cast(pa.string())), rows, mark, blanks, fraction)
@@ -99,15 +104,28 @@ def parse_numbers(cells: pa.ChunkedArray, mark: str, blanks: frozenset[str], fra
 
 def _plain(cells: pa.ChunkedArray, mark: str) -> Numbers | None:
     """The quick way, for numbers as programs write them. A cast that fails is slow, so the first rows go first."""
-    head = cells[:HEAD]
+    head = [cell for cell in cells[:HEAD].to_pylist() if cell is not None]
     with suppress(pa.ArrowInvalid):
-        if pc.all(pc.match_substring_regex(head, r"^-?\d+$")).as_py():
+        if head and all(cell.removeprefix("-").isdecimal() for cell in head):
             return Numbers(cells.cast(pa.int64()))
     with suppress(pa.ArrowInvalid):
-        if mark == "." and pc.any(pc.match_substring_regex(head, r"^-?0\.|\.(\d\d?|\d{4,})$")).as_py():
-            head.cast(pa.float64())
-            return Numbers(cells.cast(pa.float64()), settled=True)
+        if any(map(CERTAIN_MARK[mark].search, head)):
+            if mark == ",":
+                if pc.any(pc.match_substring(cells, ".")).as_py():
+                    return None
+                cells = pc.replace_substring(cells, ",", ".")
+            cells[:HEAD].cast(pa.float64())
+            return Numbers(cells.cast(pa.float64()), settled=mark)
     return None
+
+
+def _plain_with_words(cells: pa.ChunkedArray, mark: str, blanks: frozenset[str]) -> Numbers | None:
+    """Nearly as quick, for a column such as R writes, with NA in its gaps."""
+    worded = pc.is_in(pc.ascii_lower(cells), pa.array(sorted(blanks), cells.type))
+    if not pc.any(worded).as_py() or not (plain := _plain(pc.if_else(worded, None, cells), mark)):
+        return None
+    words = pc.ascii_lower(cells.filter(worded)).value_counts().to_pylist()
+    return replace(plain, words={word["values"]: word["counts"] for word in words})
 
 
 def _written(texts: pa.Array, rows: Ints, mark: str, blanks: frozenset[str], fraction: bool) -> Numbers:
@@ -117,13 +135,26 @@ def _written(texts: pa.Array, rows: Ints, mark: str, blanks: frozenset[str], fra
     def first(flags: np.ndarray) -> int | None:
         return int(np.append(flags, False)[rows].argmax()) if counts[flags].any() else None
 
+    def by_row(values: pa.Array) -> pa.ChunkedArray:
+        return pa.chunked_array([values.take(pa.array(rows, mask=rows < 0))])
+
+    def bad_rows(good: np.ndarray) -> Ints:
+        return np.flatnonzero(np.append(~good & ~blank, False)[rows])
+
     counts = np.bincount(rows + 1, minlength=len(texts) + 1)[1:]
     lower = pc.utf8_lower(texts)
     worded = np.asarray(pc.is_in(lower, pa.array(sorted(blanks), pa.string())))
-    blank = worded | matches(texts, "^$")
+    blank = worded | np.asarray(pc.equal(texts, ""))
+    words: dict[str, int] = {}
+    for word, count in zip(lower.filter(worded).to_pylist(), counts[worded].tolist(), strict=True):
+        words[word] = words.get(word, 0) + count
+    if not matches(texts, "[0-9]").any():
+        truth = pc.if_else(pc.is_in(lower, pa.array(["true", "false"])), pc.equal(lower, "true"), None)
+        good = np.asarray(truth.is_valid())
+        return Numbers(by_row(truth if good.any() else truth.cast(pa.float64())), bad_rows(good), words=words)
     bare = texts
     for pattern, replacement in (
-        (r"\p{Zs}+", " "),
+        ("[ \xa0\u2009\u202f]+", " "),
         ("−", "-"),
         (rf"^([-+(]?) ?(?:{CURRENCY}) ?", r"\1"),
         (rf" ?(?:{CURRENCY}|%) ?([-)]?)$", r"\1"),
@@ -140,20 +171,14 @@ def _written(texts: pa.Array, rows: Ints, mark: str, blanks: frozenset[str], fra
         digits = pc.if_else(percent, pc.binary_join_element_wise(digits, "e-2", ""), digits)
     whole = good.any() and matches(digits, r"^-?\d{1,18}$")[good].all()
     values = digits.cast(pa.int64() if whole else pa.float64())
-    truth = matches(lower, "^(true|false)$")
-    if truth.any() and (truth | blank).all():
-        good, values, digits = truth, pc.if_else(truth, pc.equal(lower, "true"), None), texts
-    words: dict[str, int] = {}
-    for word, count in zip(lower.filter(worded).to_pylist(), counts[worded].tolist(), strict=True):
-        words[word] = words.get(word, 0) + count
     signs = pc.struct_field(pc.extract_regex(texts, f"(?P<sign>{CURRENCY}|%)"), "sign").fill_null("")
     # Zero is the same in every unit, and a bare amount among amounts in one currency is in that currency.
     units = np.asarray(signs.dictionary_encode().indices)
     telling = good & matches(digits, "^[^e]*[1-9]") & (percent[good].any() | ~matches(signs, "^$"))
     usual = np.bincount(units[telling], counts[telling], minlength=1).argmax()
     return Numbers(
-        pa.chunked_array([values.take(pa.array(rows, mask=rows < 0))]),
-        bad=np.flatnonzero(np.append(~good & ~blank, False)[rows]),
+        by_row(values),
+        bad_rows(good),
         marked=first(good & matches(bare, "[.,]")),
         words=words,
         rewritten=int(counts[good & np.asarray(pc.not_equal(digits, texts).fill_null(False))].sum()),

@@ -15,7 +15,7 @@ from auditkit.data.cells import Cells, counted, is_text
 from auditkit.data.dates import TIME_OF_DAY, iso_dates
 from auditkit.data.levels import Known, Labels, refuse_too_many, spell
 from auditkit.data.names import Header
-from auditkit.data.numbers import NUMBER_BLANKS, Numbers, dictionary, holds_codes, parse_numbers
+from auditkit.data.numbers import CERTAIN_MARK, HEAD, NUMBER_BLANKS, Numbers, dictionary, holds_codes, parse_numbers
 from auditkit.data.options import DataOptions
 from auditkit.data.table import Level
 from auditkit.errors import InputError, Problem
@@ -77,28 +77,36 @@ class Reading:
             return parse_numbers(columns[name], mark, blanks, self.options.percent == "fraction")
 
         def both_ways(name: str) -> dict[str, Numbers]:
-            mark = self.options.decimal or "."
-            ways: dict[str, Numbers] = {mark: parse(name, mark)}
-            if not self.options.decimal and (ways[mark].marked is not None or len(ways[mark].bad)):
-                ways[","] = parse(name, ",")
-            return ways
+            """The column under the mark that its first cells suggest, and under the other if there is any doubt."""
+            head = columns[name][:HEAD].to_pylist() if is_text(columns[name]) else []
+            mark = self.options.decimal or ("," if any(CERTAIN_MARK[","].search(cell or "") for cell in head) else ".")
+            first = parse(name, mark)
+            if self.options.decimal or (first.marked is None and not len(first.bad)):
+                return {first.settled: first} if first.settled else dict.fromkeys(".,", first)
+            other = "." if mark == "," else ","
+            return {mark: first, other: parse(name, other)}
 
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             readings = dict(zip(columns, pool.map(both_ways, columns), strict=True))
         numeric = {n: w for n, w in readings.items() if names[n] or any(way.look_numeric for way in w.values())}
-        mark = self.options.decimal or self._decimal_mark(numeric, columns)
+        # A month such as 01.2024 says nothing about the decimal mark.
+        voters = {name: ways for name, ways in numeric.items() if name != self.options.period}
+        mark = self.options.decimal or self._decimal_mark(voters, columns)
         for name, ways in numeric.items():
-            self._parsed[name] = ways.get(mark) or (parse(name, mark) if ways["."].settled else ways["."])
+            self._parsed[name] = ways.get(mark) or parse(name, mark)
         if self.options.missing is None:
             self.blanks = frozenset(word for n in self._parsed.values() if not n.only_words for word in n.words)
 
     def _decimal_mark(self, readings: dict[str, dict[str, Numbers]], columns: dict[str, pa.ChunkedArray]) -> str:
-        votes, doubtful = [], []
+        votes: list[str] = []
+        doubtful = []
         for name, ways in readings.items():
-            point, comma = ways["."], ways.get(",")
-            if comma is None:
-                typed_by_arrow = self.cells.lines is not None and pa.types.is_floating(columns[name].type)
-                votes += ["."] * (point.settled or (typed_by_arrow and self.cells.decimal == "."))
+            if len(ways) == 1:
+                votes += ways
+                continue
+            point, comma = ways["."], ways[","]
+            if self.cells.lines is not None and self.cells.decimal and pa.types.is_floating(columns[name].type):
+                votes.append(self.cells.decimal)  # Arrow has read the column with it.
             elif len(point.bad) != len(comma.bad):
                 votes.append("." if len(point.bad) < len(comma.bad) else ",")
             elif point.marked is not None and not len(point.bad):

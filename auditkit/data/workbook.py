@@ -2,6 +2,8 @@
 
 import io
 import re
+import subprocess
+import sys
 import zipfile
 from collections.abc import Sequence
 from typing import Any
@@ -16,10 +18,17 @@ from auditkit.data.levels import spell
 from auditkit.data.names import find_header, fold
 from auditkit.errors import InputError, Problem, suggest
 
+TRIAL = "import io, sys, python_calamine as c; c.CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))"
+
 
 def read_workbook(data: bytes, expected: Expected, sheet: str | None, setting: str) -> Cells:
     """`setting` is the spec field that names the sheet."""
-    valueless = _survey(data) if data.startswith(b"PK") else 0
+    valueless = 0
+    if data.startswith(b"PK"):
+        valueless = _survey(data)
+    else:
+        # A damaged .xls can abort the process that opens it, so another one tries first.
+        subprocess.run([sys.executable, "-P", "-c", TRIAL], input=data, capture_output=True, check=True, timeout=60)
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     titles = [entry.name for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
     chosen = [title for title in titles if sheet is None or fold(title) == fold(sheet)]
@@ -27,7 +36,7 @@ def read_workbook(data: bytes, expected: Expected, sheet: str | None, setting: s
         raise InputError(Problem(f"There is no sheet '{sheet}'.", suggest(sheet, titles), field=("data", setting)))
     found: list[tuple[int, str, CalamineSheet, list[list[str]], int]] = []
     for title in chosen:
-        grid = book.get_sheet_by_name(title)
+        grid = book.get_sheet_by_name(title, load_merged_cells=False)
         if grid.start is not None:
             top = [list(map(_text, row)) for row in grid.to_python(nrows=limits.HEADER_ROWS)]
             at, hits = find_header(top, expected.names)

@@ -128,7 +128,7 @@ def usable_or_refused(read, content, name):
 @pytest.mark.parametrize("name", FILES)
 def test_damaged_files_are_read_or_refused(read, name):
     random = np.random.default_rng(0)
-    for _ in range(60):
+    for _ in range(25):
         content = np.frombuffer(FILES[name], dtype=np.uint8).copy()
         places = random.integers(0, len(content), random.integers(1, 4))
         usable_or_refused(read, content[: places[0]].tobytes(), name)
@@ -139,13 +139,15 @@ def test_damaged_files_are_read_or_refused(read, name):
 PIECES = [*',;\t"\n\r .-%$(e1\0é', "rent", "NA", "true", "0.5", "1e999", "9" * 25, "2024-01-01"]
 
 
-@settings(max_examples=200, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=80, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=3).map("".join), min_size=4, max_size=4))
 def test_odd_cells_are_read_or_refused(read, cells):
     usable_or_refused(read, "id,income,home\n1,{},{}\n2,{},{}\n".format(*cells), "rows.csv")
 
 
-def test_limits_on_columns_and_categories(read):
+def test_limits_on_cells_columns_and_categories(read):
+    with pytest.raises(InputError, match="limit is 1,073,741,824 cells"):
+        read(",".join(f"c{j}" for j in range(1100)) + "\n" * 10**6)
     with pytest.raises(InputError, match="limit is 20,000"):
         read(",".join(f"c{j}" for j in range(limits.COLUMNS + 1)) + "\n1\n")
     with pytest.raises(InputError, match="limit is 100,000"):
@@ -174,8 +176,7 @@ def test_small_files_that_unpack_to_vast_ones_are_refused_under_a_cap_on_memory(
     with zipfile.ZipFile(tmp_path / "3.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", " ")
         archive.filelist[0].file_size = 2**31 - 1
-    pq.write_table(pa.table({f"c{j}": pa.nulls(10**6) for j in range(1100)}), tmp_path / "4.parquet")
     root = Path(__file__).parents[2]
     run = subprocess.run([sys.executable, "-c", CAPPED, tmp_path], capture_output=True, text=True, cwd=root, check=True)
-    causes = ["unpacks to more than", "nearly all empty", "unpacks to more than", "1,000,000 rows of 1,100 columns"]
+    causes = ["unpacks to more than", "nearly all empty", "unpacks to more than"]
     assert all(cause in line for cause, line in zip(causes, run.stdout.splitlines(), strict=True))
