@@ -19,6 +19,7 @@ MODEL = Need(lambda study: study.loaded is not None, "a model that can score new
 OUTCOME = Need(lambda study: study.sample.outcome is not None, "the true outcomes (data.target)")
 REFERENCE = Need(lambda study: study.reference is not None, "the development sample (data.reference)")
 DECISION = Need(lambda study: study.terms.output.cut_off is not None, "a cut-off (decision)")
+PROTECTED = Need(lambda study: bool(study.settings.protected), "the columns that define the groups (protected)")
 FEATURES = Need(lambda study: len(study.names) > 0, "at least one input column (data.path)")
 TWO_FEATURES = Need(lambda study: len(study.names) > 1, "at least two inputs")
 
