@@ -4,27 +4,30 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from auditkit.api import partial_dependence, permutation_importance, shap_interactions, shap_values
-    from auditkit.audit.run import run
-    from auditkit.errors import InputError
-    from auditkit.models.load import load_model
+    from auditkit.api.curves import partial_dependence as partial_dependence
+    from auditkit.api.importance import permutation_importance as permutation_importance
+    from auditkit.api.shap import shap_interactions as shap_interactions
+    from auditkit.api.shap import shap_values as shap_values
+    from auditkit.audit.run import run as run
+    from auditkit.errors import InputError as InputError
+    from auditkit.models.load import load_model as load_model
 
 __version__ = "0.1.0"
-__all__ = [
-    "InputError",
-    "load_model",
-    "partial_dependence",
-    "permutation_importance",
-    "run",
-    "shap_interactions",
-    "shap_values",
-]
 
-_HOMES = {"InputError": "errors", "load_model": "models.load", "run": "audit.run"}
+_HOMES = {
+    "InputError": "errors",
+    "load_model": "models.load",
+    "partial_dependence": "api.curves",
+    "permutation_importance": "api.importance",
+    "run": "audit.run",
+    "shap_interactions": "api.shap",
+    "shap_values": "api.shap",
+}
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `auditkit --help` does not wait for pandas."""
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module 'auditkit' has no attribute '{name}'")
-    return getattr(import_module(f"auditkit.{_HOMES.get(name, 'api')}"), name)
+    return getattr(import_module(f"auditkit.{_HOMES[name]}"), name)

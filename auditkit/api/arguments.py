@@ -1,0 +1,50 @@
+"""A caller's arguments, checked and put in the explainers' terms."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from auditkit.arrays import Floats
+from auditkit.data.frames import tables_from
+from auditkit.data.table import Table
+from auditkit.errors import InputError, Problem, suggest
+from auditkit.models.load import load_model
+from auditkit.models.model import Model
+from auditkit.models.trees import with_trees
+
+
+def prepared(source: Any, *frames: Any) -> tuple[Model, list[Table]]:
+    model = load_model(source)
+    tables = tables_from(frames, model.inputs)
+    return with_trees(model, *tables), tables
+
+
+def positions(table: Table, names: Iterable[str]) -> list[int]:
+    known = {name: j for j, name in enumerate(table.names)}
+    asked = [names] if isinstance(names, str) else [str(name) for name in names]
+    if unknown := [name for name in asked if name not in known]:
+        raise InputError(*(Problem(f"The model has no input '{name}'.", suggest(name, known)) for name in unknown))
+    return [known[name] for name in asked]
+
+
+def players_of(table: Table, groups: Mapping[str, Sequence[str]] | None) -> dict[str, tuple[int, ...]]:
+    """The groups, and then each feature that is in none."""
+    players = {name: tuple(positions(table, members)) for name, members in (groups or {}).items()}
+    grouped = [j for members in players.values() for j in members]
+    single = {name: (j,) for j, name in enumerate(table.names) if j not in grouped}
+    if len(set(grouped)) < len(grouped) or not all(players.values()) or single.keys() & players.keys():
+        raise InputError(Problem("Groups must not be empty, overlap, or take the name of a feature outside them."))
+    return players | single
+
+
+def weights_of(weights: Any, rows: int) -> Floats:
+    values = np.ones(rows) if weights is None else np.asarray(weights, dtype=np.float64)
+    if values.shape != (rows,) or not (np.isfinite(values).all() and values.min() >= 0 and values.any()):
+        raise InputError(Problem(f"'weights' must be {rows:,} finite numbers, none negative and not all zero."))
+    return values
+
+
+def at_least(name: str, value: int, least: int) -> None:
+    if value < least:
+        raise InputError(Problem(f"'{name}' must be at least {least}."))
