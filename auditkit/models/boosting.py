@@ -25,8 +25,6 @@ class Boosted:
     count: int
     names: list[str] | None
     levels: Mapping[int, tuple[Level, ...]]
-    codes: Mapping[int, tuple[float, ...]]
-    """For each categorical input, the library's number for each level."""
     output: Output
     classes: tuple[Level, ...]
     total: int
@@ -35,7 +33,15 @@ class Boosted:
     """From a matrix, a number of rounds, an offset and whether to stop at the margin."""
     missing: float | None = None
     used: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    uncoded: frozenset[int] = frozenset()
+    """The categorical inputs that were whole numbers in training, and so are their own codes."""
+    unlabelled: tuple[int, ...] = ()
+    """The categorical inputs whose labels are not known."""
+
+    @property
+    def codes(self) -> dict[int, Any]:
+        """For each categorical input, the library's number for each level."""
+        return {j: known if j in self.uncoded else range(len(known)) for j, known in self.levels.items()}
 
 
 def logistic(margin: Any) -> Any:
@@ -63,6 +69,15 @@ def chosen_rounds(total: int, best: int | None, options: ModelOptions) -> tuple[
 
 
 def from_boosted(boosted: Boosted, options: ModelOptions) -> Fitted:
+    if boosted.unlabelled:
+        if boosted.names is None:
+            raise names_needed(boosted.count)
+        unlabelled = ", ".join(boosted.names[j] for j in boosted.unlabelled)
+        raise refusal(
+            f"The model stores no usable category labels for {unlabelled}.",
+            "List each one's labels in training order, as frame[name].cat.categories gave them.",
+            "categories",
+        )
     rounds, words, others = chosen_rounds(boosted.total, boosted.best, options)
     facts = {"Boosting rounds": words}
     if boosted.levels:
@@ -103,7 +118,6 @@ def from_boosted(boosted: Boosted, options: ModelOptions) -> Fitted:
         missing=boosted.missing,
         used=("categories", "rounds", "offset", "offset_scale", "link", *boosted.used),
         facts=facts,
-        notes=boosted.notes,
     )
 
 

@@ -1,12 +1,14 @@
 """What each library's loader returns, and how one of its outputs becomes the audited `Model`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from auditkit.arrays import Floats
+from auditkit.data.levels import meaning
+from auditkit.data.outcome import ANSWERS
 from auditkit.data.table import Input, Level, Table
 from auditkit.errors import InputError, Problem, suggest
 from auditkit.models.model import Core, Model
@@ -17,8 +19,9 @@ Scores = Callable[[Table], Any]
 """A column for each class, or one number a row: the predicted value, or the second of two classes' score."""
 Output = Literal["probability", "decision", "value"]
 
+ROUNDING = 1e-6
+"""How far single precision may carry a probability past 0 or 1."""
 _ALWAYS_USED = {"path", "callable", "features", "classes", "output"}
-_TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,10 @@ class Fitted:
     margins: Scores | None = None
     other_rounds: Mapping[str, Scores] = field(default_factory=dict)
     missing: float | None = None
+    vouched: bool = True
+    """False where `output` is only taken to be so, and probabilities must be checked as they come."""
+    needs_names: bool = True
+    """False where the model picks its own columns out of a frame."""
     used: tuple[str, ...] = ()
     """The options that this kind of model obeys. Any other is refused, so that none is ignored in silence."""
     facts: Mapping[str, str] = field(default_factory=dict)
@@ -70,6 +77,7 @@ def audited(fitted: Fitted, options: ModelOptions, positive: str | None) -> Load
         if other != column:
             name = "the other class" if len(classes) == 2 else f"class '{label}'"
             readings[name] = _one_column(fitted.scores, other, output)
+    vouched = fitted.vouched and fitted.output == output
     threshold = None
     if fitted.threshold:
         applies_to, cut = fitted.threshold
@@ -77,7 +85,7 @@ def audited(fitted: Fitted, options: ModelOptions, positive: str | None) -> Load
     return Loaded(
         description=fitted.description,
         inputs=fitted.inputs,
-        native_predict=_within_0_and_1(main) if output == "probability" and fitted.output != output else main,
+        native_predict=_within_0_and_1(main) if output == "probability" and not vouched else main,
         probability=None if output is None else output == "probability",
         classes=classes,
         threshold=threshold,
@@ -96,13 +104,9 @@ def _refuse_unused(fitted: Fitted, options: ModelOptions) -> None:
         raise InputError(*(Problem(cause, "Remove it.", field=("model", name)) for name in unused))
 
 
-def _key(label: Level) -> str | float:
-    """The same for every way of writing one label: 1, "1.0" and True; "Bad" and "bad "."""
-    text = str(label).strip().casefold()
-    try:
-        return float(text)
-    except ValueError:
-        return _TRUTH.get(text, text)
+def _key(label: Level) -> Hashable:
+    """The same for every way of writing one label: 1, "1.0", True and "yes"; "Bad" and "bad "."""
+    return ANSWERS.get(meaning(label), meaning(label))
 
 
 def _numbered(classes: tuple[Level, ...]) -> bool:
@@ -129,7 +133,7 @@ def _labels(stored: tuple[Level, ...], options: ModelOptions) -> tuple[Level, ..
 def _audited_class(classes: tuple[Level, ...], positive: str | None) -> tuple[int, str]:
     labels, keys = list(map(str, classes)), list(map(_key, classes))
     if positive is None:
-        if len(keys) == 2 and set(keys) == {0, 1} and not {"yes", "no"} & {label.casefold() for label in labels}:
+        if len(keys) == 2 and set(keys) == {0, 1}:
             return keys.index(1), labels[keys.index(1)]
         cause, remedy = (
             "The model's classes do not say which outcome to audit.",
@@ -170,10 +174,10 @@ def _one_column(scores: Scores, column: int | None, output: Output | None) -> Ca
 def _within_0_and_1(predict: Callable[[Table], Floats]) -> Callable[[Table], Floats]:
     def checked(table: Table) -> Floats:
         values = predict(table)
-        if ((values < 0) | (values > 1)).any():
+        if (np.abs(values - 0.5) > 0.5 + ROUNDING).any():
             raise refusal(
                 "The model gives numbers outside 0 to 1, which are no probabilities.", "Use 'value'.", "output"
             )
-        return values
+        return np.clip(values, 0, 1)
 
     return checked

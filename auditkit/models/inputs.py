@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from auditkit.arrays import Floats
+from auditkit.data.levels import spell
 from auditkit.data.table import Input, Level, Table
 from auditkit.errors import suggest
 from auditkit.models.options import ModelOptions
-from auditkit.models.refusals import MAX_INPUTS, refusal
+from auditkit.models.refusals import refusal, require_inputs
 
 
 def input_names(stored: Iterable[Any] | None, count: int | None, options: ModelOptions) -> list[str] | None:
     """The model's own names, or else the spec's. None where neither has any."""
-    if count is not None and count > MAX_INPUTS:
-        raise refusal(f"The model has more inputs than the limit of {MAX_INPUTS:,}.")
+    require_inputs(count or 0)
     names = options.features if stored is None else [str(name) for name in stored]
     if names is None:
         return None
@@ -78,15 +78,38 @@ def require_width(table: Table, count: int) -> None:
         raise refusal(f"The model takes {count} inputs, and was given {len(table.columns)}.", "Pass those only.")
 
 
+def require_numbers(table: Table, positions: Iterable[int]) -> None:
+    """A model without names cannot steer the reading of its columns, and a table's own codes mean nothing to it."""
+    for j in positions:
+        if table.columns[j].levels not in (None, (False, True)):
+            raise refusal(f"The model takes numbers for '{table.columns[j].name}'.", "Pass its codes from training.")
+
+
+def texts(table: Table, j: int, blank: str | None, spelling: Callable[[Level], str] = spell) -> pd.Categorical:
+    """A column as text, for a model that looks categories up by their spelling. 2 must not become 2.0."""
+    column, values = table.columns[j], table.values[:, j]
+    if column.levels is None:
+        codes, levels = pd.factorize(values)
+    else:
+        codes, levels = np.nan_to_num(values, nan=-1).astype(np.intp), column.levels
+    if blank is None and (codes < 0).any():
+        raise refusal(
+            f"'{column.name}' has blanks, and the model takes only text for it.",
+            "Give the text that stood for a blank in training.",
+            "missing_category",
+        )
+    spelled, words = pd.factorize(np.array([*map(spelling, levels), blank or ""], dtype=object))
+    return pd.Categorical.from_codes(spelled[codes], pd.Index(words, dtype=object))
+
+
 def coder(count: int, codes: Mapping[int, Sequence[float]], missing: float | None = None) -> Callable[[Table], Floats]:
     """The table's first `count` columns as a library's numbers. `codes` has its number for each level that it knows."""
     lookups = {j: np.array([*known, np.nan]) for j, known in codes.items()}
+    numbers = [j for j in range(count) if j not in codes]
 
     def matrix(table: Table) -> Floats:
         values = table.values[:, :count]
-        for j, column in enumerate(table.columns[:count]):
-            if column.is_category and j not in lookups:
-                raise refusal(f"The model takes numbers for '{column.name}'.", "Pass its codes from training.")
+        require_numbers(table, numbers)
         if not lookups and missing is None:
             return values
         values = values.copy()

@@ -35,7 +35,7 @@ def describe(model: Any, options: ModelOptions, text: str | None = None) -> Boos
             "The model has a custom objective, so its link is unknown.", "Give identity, logit or log.", "link"
         )
     names = _names(booster.feature_name(), options)
-    levels, codes = _levels(booster, header["feature_infos"].split(" "), _declared(text), names, options)
+    levels, uncoded = _levels(booster, header["feature_infos"].split(" "), _declared(text), names, options)
     class_count = int(header["num_class"])
     output: Output = "probability" if objective in _PROBABILITIES else "decision" if class_count > 1 else "value"
 
@@ -52,7 +52,7 @@ def describe(model: Any, options: ModelOptions, text: str | None = None) -> Boos
         count=booster.num_feature(),
         names=names,
         levels=levels,
-        codes=codes,
+        uncoded=uncoded,
         output=output,
         classes=() if output == "value" else tuple(range(max(class_count, 2))),
         total=booster.current_iteration(),
@@ -88,21 +88,20 @@ def _declared(text: str) -> set[int]:
 
 def _levels(
     booster: Any, ranges: list[str], declared: set[int], names: list[str] | None, options: ModelOptions
-) -> tuple[dict[int, tuple[Level, ...]], dict[int, tuple[float, ...]]]:
-    """Each categorical input's labels, and the numbers that the trees use for them."""
+) -> tuple[dict[int, tuple[Level, ...]], frozenset[int]]:
+    """Each categorical input's labels, and which of them were whole numbers in training."""
     split_as_sets = {j for j, seen in enumerate(ranges) if seen != "none" and not seen.startswith("[")}
     lists = [tuple(labels) for labels in booster.pandas_categorical or ()]
     if names is None:
         if lists or options.categories:
             raise names_needed(len(ranges))
-        return {}, {}
+        return {}, frozenset()
     owners = _owners(lists, ranges, declared | split_as_sets, set(given_levels(names, options)))
     levels = merge_levels(names, dict(zip(owners, lists, strict=True)), options)
-    codes: dict[int, tuple[float, ...]] = {j: tuple(range(len(known))) for j, known in levels.items()}
-    for j in split_as_sets - levels.keys():
-        # Trained on whole numbers, which are then their own labels.
-        levels[j] = codes[j] = tuple(sorted(code for code in map(int, ranges[j].split(":")) if code >= 0))
-    return levels, codes
+    uncoded = frozenset(split_as_sets - levels.keys())
+    for j in uncoded:
+        levels[j] = tuple(sorted(code for code in map(int, ranges[j].split(":")) if code >= 0))
+    return levels, uncoded
 
 
 def _owners(

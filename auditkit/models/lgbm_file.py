@@ -28,12 +28,12 @@ def read_booster(data: bytes) -> tuple[Any, str]:
     """The booster, and its file's text."""
     lightgbm = extra("lightgbm", "lightgbm")
     with reading("LightGBM model"):
-        text = data.decode("utf-8-sig").replace("\r\n", "\n")
+        text = data.decode("utf-8").replace("\r\n", "\n")
         return lightgbm.Booster(model_str=checked(text)), text
 
 
 def checked(text: str) -> str:
-    """The model without what the library would trust blindly: its byte offsets and its training settings."""
+    """The model without its training settings, which the library would parse and scoring does not need."""
     body, end, tail = text.partition("\nend of trees\n")
     require(end and "\0" not in text and "\r" not in text, "it is cut short or garbled")
     head, *trees = re.split(r"\n+Tree=\d+\n", body.rstrip("\n"))
@@ -41,7 +41,9 @@ def checked(text: str) -> str:
     features, classes = int(header["max_feature_idx"]) + 1, int(header["num_class"])
     require(0 < features <= MAX_INPUTS, f"it must have from 1 to {MAX_INPUTS:,} inputs")
     require(0 < classes <= MAX_CLASSES and int(header["num_tree_per_iteration"]) == classes, "its classes are garbled")
-    require(trees and len(trees) == len(header.pop("tree_sizes").split()), "it has no trees, or not all of them")
+    blocks = [f"Tree={i}\n{tree}\n\n\n" for i, tree in enumerate(trees)]
+    sizes = list(map(int, header["tree_sizes"].split()))
+    require(trees and sizes == list(map(len, blocks)), "its trees are not all there, or have been edited")
     require(len(trees) % classes == 0, "its rounds do not match its trees")
     for key in ("feature_names", "feature_infos"):
         require(len(header[key].split(" ")) == features, "its inputs and their names differ in number")
@@ -60,8 +62,7 @@ def checked(text: str) -> str:
         require(labels == "end of parameters", "it is cut short")
         labels = "pandas_categorical:null"
     lines = "\n".join(f"{key}={value}" if value else key for key, value in header.items())
-    blocks = "".join(f"Tree={i}\n{tree}\n\n\n" for i, tree in enumerate(trees))
-    return f"{lines}\n\n{blocks}end of trees\n\n{labels}\n"
+    return f"{lines}\n\n{''.join(blocks)}end of trees\n\n{labels}\n"
 
 
 def _check_tree(block: str, features: int) -> None:

@@ -2,10 +2,13 @@
 
 import codecs
 import hashlib
+import inspect
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,26 +17,24 @@ from pydantic import ValidationError
 from auditkit.arrays import Floats
 from auditkit.data.table import Level, Table
 from auditkit.errors import InputError, Problem, suggest
-from auditkit.models import lgbm, lgbm_file, saved, xgb, xgb_file
+from auditkit.models import cat, lgbm, lgbm_file, onnx_file, xgb, xgb_file
 from auditkit.models.boosting import from_boosted
+from auditkit.models.files import importing_from, read_file
 from auditkit.models.fitted import Fitted, Loaded, audited
 from auditkit.models.function import from_function, import_function
 from auditkit.models.inputs import names_needed
 from auditkit.models.libraries import library_of
 from auditkit.models.model import Model
 from auditkit.models.options import ModelOptions
-from auditkit.models.refusals import reading, refusal, require_consent, require_size
+from auditkit.models.refusals import reading, refusal, require_consent
 
-_PICKLES = (b"\x80", b"\x1f\x8b", b"\x78", b"BZh", b"\xfd7zXZ", b"\x5d\x00", b"\x04\x22\x4d\x18")
-"""How a pickle begins: as it stands, and under each compression that joblib offers."""
+_OLD_XGBOOST = re.compile(rb"binf|bs64|.{137}\0{7}(binary|count|multi|rank|reg):", re.DOTALL)
+"""Without a signature, such a file has 136 bytes of settings, and then its objective's length and name."""
 
 
 def open_model(options: ModelOptions, folder: Path, positive: str | None, allow_code: bool) -> Model:
     """The model that a spec names. Its paths are relative to `folder`."""
-    model = _open(options, folder, positive, allow_code)
-    if model.inputs is None and not model.description.startswith("Python function"):
-        raise names_needed()
-    return model
+    return _open(options, folder, positive, allow_code, by_position=False)
 
 
 def load_model(source: Any, *, positive: Level | None = None, allow_code: bool = False, **options: Any) -> Model:
@@ -51,7 +52,7 @@ def load_model(source: Any, *, positive: Level | None = None, allow_code: bool =
         parsed = _parsed({**options, "path": ""})
         return audited(_from_object(source, parsed), parsed, label)
     path = str(source)
-    return _open(_parsed({**options, "callable" if ".py:" in path else "path": path}), Path(), label, allow_code)
+    return _open(_parsed({**options, "callable" if ".py:" in path else "path": path}), Path(), label, allow_code, True)
 
 
 def other_readings(model: Model) -> Mapping[str, Callable[[Table], Floats]]:
@@ -81,25 +82,27 @@ def _parsed(options: dict[str, Any]) -> ModelOptions:
         raise InputError(*problems) from None
 
 
-def _open(options: ModelOptions, folder: Path, positive: str | None, allow_code: bool) -> Model:
+def _open(options: ModelOptions, folder: Path, positive: str | None, allow_code: bool, by_position: bool) -> Model:
     if options.callable is None:
         typed = options.path or ""
-        with _blaming(typed, "path"):
+        with _blaming(typed):
             fitted, digest = _from_path(folder / Path(typed).expanduser(), options, allow_code)
+            if fitted.inputs is None and fitted.needs_names and not by_position:
+                raise names_needed()
             return replace(audited(fitted, options, positive), digest=digest)
     typed, _, name = options.callable.rpartition(":")
     if not typed.endswith(".py") or not name:
         raise refusal("This does not name a file and a function.", "Write it as scoring.py:predict.", "callable")
-    with _blaming(typed, "callable"):
+    with _blaming(typed):
         file = folder / Path(typed).expanduser()
-        source = _read(file)
+        source = read_file(file)
         require_consent(allow_code, "A Python file")
         fitted = from_function(import_function(file, source, name), options)
         return replace(audited(fitted, options, positive), digest=hashlib.sha256(source).hexdigest())
 
 
 @contextmanager
-def _blaming(typed: str, option: str) -> Iterator[None]:
+def _blaming(typed: str) -> Iterator[None]:
     """Give a place to each problem that has none: the file, as the user typed it."""
     try:
         yield
@@ -108,49 +111,69 @@ def _blaming(typed: str, option: str) -> Iterator[None]:
         raise InputError(*placed) from error.__cause__
 
 
-def _read(file: Path) -> bytes:
-    try:
-        if not file.is_file():
-            neighbours = [other.name for other in file.parent.glob("*") if other.suffix == file.suffix]
-            raise refusal("There is no such file.", suggest(file.name, neighbours) or "Check the path.")
-        require_size(file.stat().st_size)
-        return file.read_bytes()
-    except OSError as error:
-        raise refusal(f"The file cannot be read: {error.strerror}.") from error
-
-
 def _from_path(path: Path, options: ModelOptions, allow_code: bool) -> tuple[Fitted, str]:
-    data = _read(path)
-    return _from_bytes(data, path, options, allow_code), hashlib.sha256(data).hexdigest()
+    if path.suffix == ".py":
+        raise refusal("This is a Python file.", f"Name its function, as callable: {path.name}:predict.")
+    if not path.is_dir() and path.name != "MLmodel":
+        data = read_file(path)
+        return _from_bytes(data, path.parent, allow_code)(options), hashlib.sha256(data).hexdigest()
+    from auditkit.models import mlflow_folder
+
+    folder = mlflow_folder.read_folder(path if path.is_dir() else path.parent)
+    if folder.file is None:
+        return mlflow_folder.from_pyfunc(folder, options, allow_code), mlflow_folder.digest_of(folder.path)
+    data = read_file(folder.file)
+    describe = _from_bytes(data, folder.code or folder.path, allow_code)
+    fitted = describe(options)
+    if fitted.inputs is None and folder.signature:
+        fitted = describe(options.model_copy(update={"features": list(folder.signature)}))
+    return fitted, hashlib.sha256(data).hexdigest()
 
 
-def _from_bytes(data: bytes, path: Path, options: ModelOptions, allow_code: bool) -> Fitted:
-    """The content decides, since people name model files as they please."""
-    start = data[:4096].removeprefix(codecs.BOM_UTF8).lstrip()
-    if start.startswith(b"{"):
+def _from_bytes(data: bytes, code: Path, allow_code: bool) -> Callable[[ModelOptions], Fitted]:
+    """The content decides, since people name model files as they please. `code` is where a pickle's classes may be."""
+    if _OLD_XGBOOST.match(data):
+        raise refusal(
+            "This is XGBoost's old binary format, which it no longer reads.",
+            "Load it once with XGBoost 3.0 or earlier, and call save_model('model.json').",
+        )
+    text = data.decode("utf-16", "replace").encode() if data.startswith(codecs.BOM_UTF16_LE) else data
+    text = text.removeprefix(codecs.BOM_UTF8).lstrip()
+    if text.startswith(b"{"):
         with reading("XGBoost model"):
-            booster = xgb_file.read_booster(data.removeprefix(codecs.BOM_UTF8).lstrip())
-            return from_boosted(xgb.describe(booster, options), options)
-    if start.startswith((b"tree\n", b"tree\r")):
-        with reading("LightGBM model"):
-            booster, text = lgbm_file.read_booster(data)
-            return from_boosted(lgbm.describe(booster, options, text), options)
-    if data.startswith((b"PK", *_PICKLES)):
+            booster, version = xgb_file.read_booster(text)
+        return reading("XGBoost model")(lambda o: from_boosted(xgb.describe(booster, o, version), o))
+    if text.startswith((b"tree\n", b"tree\r")):
+        booster, whole = lgbm_file.read_booster(text)
+        return reading("LightGBM model")(lambda o: from_boosted(lgbm.describe(booster, o, whole), o))
+    if data.startswith(b"CBM1"):
+        return reading("CatBoost model")(partial(cat.from_catboost, cat.read_catboost(data)))
+    if data.startswith(b"\x08"):
+        return partial(onnx_file.from_onnx, data)
+    from auditkit.models import saved
+
+    if not data.startswith((b"PK", *saved.PICKLE_STARTS)):
+        raise refusal(
+            "This is not a model file of a known kind." if data else "The file is empty.",
+            "auditkit reads XGBoost JSON and UBJ, LightGBM text, skops, pickle, joblib, CatBoost, ONNX and MLflow.",
+        )
+    with importing_from(code) if allow_code else nullcontext():
         model, notes = (saved.read_skops if data.startswith(b"PK") else saved.read_pickle)(data, allow_code)
-        with reading("fitted model"):
-            fitted = _from_object(model, options)
-        return replace(fitted, notes=(*notes, *fitted.notes))
-    raise refusal("This is not a model file of a known kind.", "The kinds are listed in docs/models.md.")
+    return reading("fitted model")(lambda o: replace(_from_object(model, o), notes=notes))
 
 
 def _from_object(model: Any, options: ModelOptions) -> Fitted:
     library = library_of(model)
+    if inspect.isroutine(model):
+        return from_function(model, options)
+    if isinstance(model, type):
+        raise refusal(f"{model.__name__} is a class, and not a fitted model.", "Train one, and pass that.")
+    if library == "catboost":
+        return cat.from_catboost(model, options)
     if library == "xgboost":
         return from_boosted(xgb.describe(model, options), options)
     if library == "lightgbm":
         return from_boosted(lgbm.describe(model, options), options)
-    if isinstance(model, type):
-        raise refusal(f"{model.__name__} is a class, and not a fitted model.", "Train one, and pass that.")
     if library == "sklearn" or hasattr(model, "predict") or hasattr(model, "predict_proba"):
         from auditkit.models.scikit import from_estimator
 

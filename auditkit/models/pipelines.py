@@ -18,6 +18,7 @@ from sklearn.preprocessing import FunctionTransformer
 from auditkit.data.table import Level
 from auditkit.models.inputs import plain_levels
 from auditkit.models.libraries import booster_within, library_of
+from auditkit.models.refusals import refusal
 
 _COMMITTEES = (
     VotingClassifier,
@@ -33,6 +34,8 @@ _COMMITTEES = (
 class Need:
     """What the steps that see one raw column ask of it."""
 
+    raw: bool = False
+    """False for a column that a step made, which stands here only to keep the others in their places."""
     used: bool = False
     kind: Literal["number", "category"] | None = None
     levels: tuple[Level, ...] = ()
@@ -75,7 +78,7 @@ def members(model: Any) -> list[Any]:
 
 
 def needs_of(model: Any, count: int) -> list[Need]:
-    needs = [Need() for _ in range(count)]
+    needs = [Need(raw=True) for _ in range(count)]
     _follow(model, needs)
     return needs
 
@@ -90,7 +93,7 @@ def _follow(step: Any, columns: list[Need]) -> list[Need]:
         return columns
     if isinstance(step, ColumnTransformer):
         return _follow_branches(step, columns)
-    if isinstance(step, FunctionTransformer) and step.func is None:
+    if (isinstance(step, FunctionTransformer) and step.func is None) or hasattr(step, "fit_resample"):
         return columns
     if isinstance(step, FeatureUnion):
         for _, inner in step.transformer_list:
@@ -106,14 +109,20 @@ def _follow(step: Any, columns: list[Need]) -> list[Need]:
         return _follow_imputer(step, columns)
     if boosted := booster_within(step):
         for j, column in enumerate(columns):
-            if j in boosted.levels and boosted.codes[j] == tuple(range(len(boosted.levels[j]))):
+            if j in boosted.unlabelled and column.raw:
+                raise refusal("The booster inside stores no usable category labels.", "Give a function as 'callable'.")
+            if j in boosted.levels and j not in boosted.uncoded:
                 column.category(boosted.levels[j])
                 column.as_category = True
             else:
                 column.number()
     elif library_of(step) == "catboost":
+        labelled = step.get_cat_feature_indices()
         for j, column in enumerate(columns):
-            column.category(()) if j in step.get_cat_feature_indices() else column.number()
+            if j in labelled:
+                column.category(())
+            else:
+                column.number()
     elif library_of(step) == "sklearn" and hasattr(step, "categories_"):
         for column, labels in zip(columns, step.categories_, strict=True):
             column.category(labels)

@@ -11,6 +11,7 @@ MAX_BYTES = 2**31
 """For a model's file, and for what a compressed one unpacks to."""
 MAX_INPUTS = 100_000
 MAX_CLASSES = 10_000
+LABELS_ONLY = "The model gives only labels, and an audit needs scores."
 
 
 def refusal(cause: str, remedy: str = "", option: str | None = None) -> InputError:
@@ -41,6 +42,11 @@ def require_size(size: int) -> None:
         )
 
 
+def require_inputs(count: int) -> None:
+    if count > MAX_INPUTS:
+        raise refusal(f"The model has more inputs than the limit of {MAX_INPUTS:,}.", "Check that it is a model.")
+
+
 def require_one_output(count: int) -> None:
     if count > 1:
         raise refusal(
@@ -63,6 +69,6 @@ def extra(module: str, name: str) -> Any:
         return import_module(module)
     except ImportError as error:
         raise refusal(
-            f"This model needs the '{module}' package, which is not installed.",
+            f"This model needs {module.partition('.')[0]}, which is not installed.",
             f"Install auditkit's '{name}' extra, or run: pip install {module.partition('.')[0]}",
         ) from error

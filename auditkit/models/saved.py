@@ -1,19 +1,32 @@
 """Python objects saved with skops, pickle or joblib."""
 
+import bz2
+import gzip
 import io
 import json
+import lzma
 import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import joblib
 import numpy as np
+from joblib.compressor import BinaryZlibFile
 
 from auditkit.models import lgbm_file, xgb_file
 from auditkit.models.nodes import require_tree
 from auditkit.models.refusals import reading, refusal, require, require_consent, require_size
 
+_COMPRESSED: dict[bytes, Any] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x5d\x00": lzma.open,
+    **dict.fromkeys((b"x\x01", b"x\x5e", b"x\x9c", b"x\xda"), BinaryZlibFile),
+}
+PICKLE_STARTS = (b"\x80", b"ccopy_reg\n", *_COMPRESSED)
 TRUSTED = frozenset(
     {
         "collections.OrderedDict",
@@ -58,6 +71,8 @@ def read_skops(data: bytes, allow_code: bool) -> tuple[Any, tuple[str, ...]]:
 
     with reading("skops file"):
         archive = zipfile.ZipFile(io.BytesIO(data))
+        if "schema.json" not in archive.namelist():
+            raise refusal("This zip archive is not a skops file.", "Unpack it, and name the model inside.")
         require_size(sum(member.file_size for member in archive.infolist()))
         untrusted = skops.io.get_untrusted_types(data=data)
         if beyond := sorted(name for name in set(untrusted) - TRUSTED if not _LEFT_FROM_TRAINING.fullmatch(name)):
@@ -67,9 +82,12 @@ def read_skops(data: bytes, allow_code: bool) -> tuple[Any, tuple[str, ...]]:
 
 
 def read_pickle(data: bytes, allow_code: bool) -> tuple[Any, tuple[str, ...]]:
-    import joblib
-
     require_consent(allow_code, "A pickle or joblib file")
+    if opener := next((opener for start, opener in _COMPRESSED.items() if data.startswith(start)), None):
+        with reading("pickle or joblib file"), opener(io.BytesIO(data)) as unpacked:
+            size = 0
+            while block := unpacked.read(2**24):
+                require_size(size := size + len(block))
     return _restored(lambda: joblib.load(io.BytesIO(data)), "pickle or joblib file")
 
 
@@ -104,7 +122,7 @@ def _check_boosters(node: Any, archive: zipfile.ZipFile) -> None:
     if isinstance(node, dict) and node.get("__class__") == "Booster":
         state = node["content"]["content"]
         if node["__module__"] == "xgboost.core":
-            xgb_file.check(archive.read(state["handle"]["file"]))
+            xgb_file.checked(archive.read(state["handle"]["file"]))
         elif node["__module__"] == "lightgbm.basic":
             text = json.loads(state.get("_handle", state.get("handle"))["content"])
             lgbm_file.checked(text)

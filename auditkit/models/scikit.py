@@ -11,7 +11,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
@@ -27,9 +27,7 @@ from auditkit.models.libraries import booster_within, library_of
 from auditkit.models.model import Core
 from auditkit.models.options import ModelOptions
 from auditkit.models.pipelines import Need, delegate, members, needs_of
-from auditkit.models.refusals import refusal, require_one_output
-
-LABELS_ONLY = "The model gives only labels, and an audit needs scores."
+from auditkit.models.refusals import LABELS_ONLY, refusal, require_one_output
 
 
 def from_estimator(model: Any, options: ModelOptions) -> Fitted:
@@ -38,17 +36,17 @@ def from_estimator(model: Any, options: ModelOptions) -> Fitted:
     _require_usable(final)
     stored = _recorded(model, "feature_names_in_")
     count = _recorded(model, "n_features_in_")
-    if library_of(layers[0]) == "lightgbm" and stored is not None and stored[0] == "Column_0":
+    if stored is not None and stored[0] == "Column_0":  # LightGBM's names for the columns of an array.
         stored = None
     names = input_names(stored, count, options)
-    count = len(names) if names else count
+    own_code = library_of([*steps, final][0]) not in ("sklearn", "xgboost", "lightgbm")
+    count = len(names) if names else None if own_code else count
     needs = needs_of(model, count or 0)
     if names is None:
         for need in needs:
             need.used = True
     inputs = names and tuple(Input(name, n.kind, n.levels) for name, n in zip(names, needs, strict=True) if n.used)
-    as_frame = stored is not None or (library_of(final) != "sklearn" and not steps and names is not None)
-    feed = _feeder(names if as_frame else None, needs)
+    feed = _feeder(names if stored is not None or own_code else None, needs)
     classes = tuple(np.asarray(getattr(final, "classes_", ())).tolist())
     method, output = _method(model, final, len(classes))
     boosted = booster_within(final)
@@ -249,11 +247,21 @@ def _core(
                 return _own_codes(encoder, rows)
         return _dense(rows, boosted)
 
-    before = Pipeline([(f"step{i}", step) for i, step in enumerate(steps)]) if steps else None
+    before = Pipeline([(f"step{i}", step) for i, step in enumerate([*_placing(needs), *steps])]) if steps else None
     if not boosted:
         return Core(final, matrix, steps=before)
     rounds = chosen_rounds(boosted.total, boosted.best, ModelOptions(path=""))[0]
     return Core(boosted.booster, matrix, rounds=None if rounds == boosted.total else rounds, steps=before)
+
+
+def _placing(needs: list[Need]) -> list[Any]:
+    """A first step that spreads the inputs over the training columns, for code that traces columns through steps.
+    Any input will do in the place of a dropped column."""
+    used = np.array([need.used for need in needs])
+    if used.all():
+        return []
+    places = np.maximum(np.cumsum(used) - 1, 0).tolist()
+    return [ColumnTransformer([("placed", "passthrough", places)]).fit(np.zeros((1, used.sum())))]
 
 
 def _own_codes(encoder: Any, rows: Any) -> Floats:

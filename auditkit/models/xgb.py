@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,21 +24,27 @@ _OUTPUTS: dict[str, Output] = {
 }
 
 
-def describe(model: Any, options: ModelOptions) -> Boosted:
+def describe(model: Any, options: ModelOptions, version: Sequence[int] | None = None) -> Boosted:
+    """`version` is that of the XGBoost that saved the model, where a file says."""
     import xgboost
 
     wrapped = not isinstance(model, xgboost.Booster)
     with reading("fitted XGBoost model", "Train it first."):
         booster = model.get_booster() if wrapped else model
-        learner = json.loads(booster.save_config())["learner"]
+        config = json.loads(booster.save_config())
         count, total = booster.num_features(), booster.num_boosted_rounds()
+    learner = config["learner"]
+    linear = learner["gradient_booster"]["name"] == "gblinear"
     if not total:
         raise refusal("The XGBoost model has no trained rounds.", "Train it first.")
     shape, objective = learner["learner_model_param"], learner["objective"]["name"]
     require_one_output(int(shape.get("num_target", 1)))
     names = input_names(booster.feature_names, count, options)
-    levels = _levels(booster, names, options)
-    linear = learner["gradient_booster"]["name"] == "gblinear"
+    categorical = [j for j, kind in enumerate(booster.feature_types or ()) if kind == "c"]
+    stored = _stored_levels(booster, version or config["version"]) if categorical else {}
+    if names is None and (stored or options.categories):
+        raise names_needed(count)
+    levels = merge_levels(names or (), stored, options)
     if linear and options.rounds:
         raise refusal("A linear booster keeps only its last round.", "Remove this option.", "rounds")
     class_count = int(shape["num_class"])
@@ -70,7 +77,7 @@ def describe(model: Any, options: ModelOptions) -> Boosted:
         count=count,
         names=names,
         levels=levels,
-        codes={j: tuple(range(len(known))) for j, known in levels.items()},
+        unlabelled=tuple(j for j in categorical if j not in levels),
         output=output,
         classes=() if output == "value" else _classes(booster, max(class_count, 2)),
         total=total,
@@ -100,25 +107,15 @@ def _sentinel(stored: float | None, options: ModelOptions) -> float | None:
     return float(stored)
 
 
-def _levels(booster: Any, names: list[str] | None, options: ModelOptions) -> dict[int, tuple[Level, ...]]:
-    categorical = [j for j, kind in enumerate(booster.feature_types or ()) if kind == "c"]
-    if not categorical and not options.categories:
-        return {}
-    if names is None:
-        raise names_needed(booster.num_features())
-    levels = merge_levels(names, _stored_levels(booster), options)
-    if unknown := [names[j] for j in categorical if j not in levels]:
-        raise refusal(
-            f"The model stores no usable category labels for {', '.join(unknown)}.",
-            "List each one's labels in training order, as frame[name].cat.categories gave them.",
-            "categories",
-        )
-    return levels
-
-
-def _stored_levels(booster: Any) -> dict[int, tuple[Level, ...]]:
+def _stored_levels(booster: Any, version: Sequence[int]) -> dict[int, tuple[Level, ...]]:
     with warnings.catch_warnings(action="ignore"):
         categories = booster.get_categories(export_to_arrow=True)
-    if categories.empty():
-        return {}
-    return {j: tuple(labels.to_pylist()) for j, (_, labels) in enumerate(categories.to_arrow()) if labels is not None}
+    levels = {}
+    for j, (_, labels) in enumerate(() if categories.empty() else categories.to_arrow()):
+        if labels is None:
+            continue
+        # Before 3.4, labels were cut by their length in characters and stored as bytes, which garbles any beyond ASCII.
+        textual = str(labels.type) == "string"
+        if tuple(version) >= (3, 4) or not textual or b"".join(labels.view("binary").to_pylist()).isascii():
+            levels[j] = tuple(labels.to_pylist())
+    return levels

@@ -8,22 +8,51 @@ import numpy as np
 
 from auditkit.models import ubjson
 from auditkit.models.nodes import require_tree
-from auditkit.models.refusals import MAX_CLASSES, MAX_INPUTS, reading, refusal, require, require_one_output
+from auditkit.models.refusals import MAX_CLASSES, MAX_INPUTS, refusal, require, require_one_output
 
-_PER_NODE = ("right_children", "parents", "split_indices", "split_conditions", "default_left", "sum_hessian")
+_PER_NODE = (
+    "right_children",
+    "parents",
+    "split_indices",
+    "split_conditions",
+    "default_left",
+    "sum_hessian",
+    "loss_changes",
+)
 _MAX_CATEGORY = 2**24
+_PRUNED = 2**31 - 1
 
 
-def read_booster(data: bytes) -> Any:
+def read_booster(data: bytes) -> tuple[Any, list[int]]:
+    """The booster, and the version that saved it."""
     import xgboost
 
-    with reading("XGBoost model"), warnings.catch_warnings(action="ignore"):
-        check(data)
-        return xgboost.Booster(model_file=bytearray(data))
+    document = checked(data)
+    if list(document["version"]) < [1, 6] and not data.startswith(b"{L"):
+        data = json.dumps(_updated(document), ensure_ascii=False).encode()
+    with warnings.catch_warnings(action="ignore"):
+        return xgboost.Booster(model_file=bytearray(data)), list(document["version"])
 
 
-def check(data: bytes) -> None:
+def _updated(document: Any) -> Any:
+    """The first JSON files lack two counts, without which later versions refuse them or take them as untrained."""
+    model = _model(document["learner"])
+    if "weights" in model:
+        model.setdefault("boosted_rounds", 1)
+    for tree in model.get("trees", ()):
+        tree["tree_param"].setdefault("num_deleted", str(tree["split_indices"].count(_PRUNED)))
+    return document
+
+
+def _model(learner: Any) -> Any:
+    booster = learner["gradient_booster"]
+    return booster.get("gbtree", booster)["model"]
+
+
+def checked(data: bytes) -> Any:
     document = ubjson.loads(data) if data.startswith(b"{L") else json.loads(data, object_pairs_hook=_unrepeated)
+    if "features_info" in document:
+        raise refusal("This is CatBoost's JSON export, which is incomplete.", "Use save_model('model.cbm').")
     # A pickled booster holds its training settings beside the model.
     learner = document.get("Model", document).get("learner")
     if learner is None or "attributes" not in learner:
@@ -38,11 +67,10 @@ def check(data: bytes) -> None:
         require(len(learner.get(key, ())) in (0, features), "its inputs and their names differ in number")
     groups = max(classes, 1)
     require(shape["base_score"].count(",") + 1 in (1, groups), "its base scores and classes differ in number")
-    booster = learner["gradient_booster"]
-    model = booster.get("gbtree", booster)["model"]
+    booster, model = learner["gradient_booster"], _model(learner)
     if booster["name"] == "gblinear":
         require(len(model["weights"]) == (features + 1) * groups, "its weights and inputs differ in number")
-        return
+        return document
     trees = model["trees"]
     _check_order(model, groups)
     for holder in (booster, model):
@@ -51,6 +79,7 @@ def check(data: bytes) -> None:
         _check_labels(model["cats"], features)
     for tree in trees:
         _check_tree(tree, features, groups)
+    return document
 
 
 def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -90,8 +119,10 @@ def _check_labels(stored: dict[str, Any], features: int) -> None:
 
 
 def _check_tree(tree: dict[str, Any], features: int, groups: int) -> None:
+    if int(tree["tree_param"]["size_leaf_vector"]) > 1 and "leaf_weights" not in tree:
+        raise refusal("The model's vector leaves are in the layout of XGBoost 3.1 or earlier.", "Train it again.")
     left, right, parents = (np.asarray(tree[key]) for key in ("left_children", "right_children", "parents"))
-    count, width = int(tree["tree_param"]["num_nodes"]), max(int(tree["tree_param"]["size_leaf_vector"]), 1)
+    count, width = int(tree["tree_param"]["num_nodes"]), int(tree["tree_param"]["size_leaf_vector"]) or 1
     whole = all(len(tree[key]) == count for key in _PER_NODE) and len(tree.get("split_type", left)) == count
     require(whole and len(left) == count and width in (1, groups), "a tree's lists differ in length")
     require(int(tree["tree_param"]["num_feature"]) <= features, "a tree has more inputs than the model")
@@ -102,10 +133,8 @@ def _check_tree(tree: dict[str, Any], features: int, groups: int) -> None:
     if width == 1:
         # The library finds the right child by adding one to the left.
         require((right[splits] == left[splits] + 1).all(), "a tree's branches are out of order")
-    elif "leaf_weights" in tree:
-        require(_within(right[left == -1], len(tree["leaf_weights"]) // width), "a leaf has no values")
     else:
-        require(len(tree["base_weights"]) == count * width, "a leaf has no values")
+        require(_within(right[left == -1], len(tree["leaf_weights"]) // width), "a leaf has no values")
     kinds = np.asarray(tree.get("split_type", ()))
     if kinds.any() or len(tree.get("categories_nodes", ())):
         starts, sizes = (np.asarray(tree[key], dtype=np.int64) for key in ("categories_segments", "categories_sizes"))
