@@ -1,13 +1,12 @@
 """Time `read_samples` against a bare pyarrow read of the same file: a million rows by 50 columns.
 
-Each timing is a first read in a new process, as in a real run, and leaves out the imports.
+Each timing is a first read in a new process, as in a real run, and leaves out the imports. The shortest counts.
 
     python -m benchmarks.reading [--rows N] [--repeats N]
 """
 
 import argparse
 import multiprocessing
-import statistics
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -67,9 +66,9 @@ def main() -> None:
             path = Path(folder, name)
             write(table, path)
             runs = [[pool.submit(seconds, r, path).result() for r in READERS] for _ in range(arguments.repeats)]
-            medians = [statistics.median(times) for times in zip(*runs, strict=True)]
-            for reader, median in zip(READERS, medians, strict=True):
-                print(f"{name:14}{reader:16}{median:6.2f} s {median / medians[0]:5.1f}x")
+            best = [min(times) for times in zip(*runs, strict=True)]
+            for reader, taken in zip(READERS, best, strict=True):
+                print(f"{name:14}{reader:16}{taken:6.2f} s {taken / best[0]:5.1f}x")
 
 
 if __name__ == "__main__":

@@ -27,7 +27,9 @@ def build_tables(
     codes = {fold(name): values for name, values in special.items()}
     columns = []
     for j, wanted in enumerate(inputs):
-        slots = [(r, matrix[:, j]) for r, matrix in zip(readings, matrices, strict=True) if wanted.name in r.header]
+        slots = [
+            (r, matrix[:, j]) for r, matrix in zip(readings, matrices, strict=True) if r.header.has_one(wanted.name)
+        ]
         with readings[0].collecting():
             column = _column(wanted, slots, extras)
             columns.append(column if column.is_category else replace(column, special=codes.get(fold(wanted.name), ())))
@@ -36,8 +38,8 @@ def build_tables(
 
 
 def _blank_matrix(rows: int, columns: int) -> Floats:
-    """The first touch of fresh memory costs more than the copying, so every core does a share."""
-    matrix = np.empty((rows, columns), order="F")
+    """The first touch of fresh memory costs more than the copying, so reuse Arrow's, and let every core do a share."""
+    matrix = np.frombuffer(pa.allocate_buffer(8 * rows * columns)).reshape((rows, columns), order="F")
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         list(pool.map(lambda share: share.fill(np.nan), np.array_split(matrix.T, pa.cpu_count())))
     return matrix
@@ -84,7 +86,8 @@ def _numbers(name: str, slots: Slots) -> Column:
     for reading, out in slots:
         with reading.collecting():
             reading.numbers(name, out)
-            dtypes.append(reading.parsed(name).dtype)
+            dtype = reading.parsed(name).dtype
+            dtypes.append(dtype if dtype.startswith("float") or not np.isnan(out).any() else "float64")
     return Column(name, dtype=np.result_type(*dtypes).name)
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -25,6 +26,7 @@ class Labels:
     distinct: Sequence[Level | None]
     rows: Ints
 
+    @cached_property
     def counts(self) -> Ints:
         return np.bincount(self.rows + 1, minlength=len(self.distinct) + 1)[1:]
 
@@ -108,7 +110,7 @@ def encode(
     """One list of levels for several tables: the known ones, then the rest sorted, whatever the order of the rows."""
     for part in parts:
         refuse_too_many(name, len(part.distinct))
-    counts = [part.counts() for part in parts]
+    counts = [part.counts for part in parts]
     used = {
         label
         for part, count in zip(parts, counts, strict=True)

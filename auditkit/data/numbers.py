@@ -47,9 +47,7 @@ class Numbers:
 
     @property
     def dtype(self) -> str:
-        """What pandas would make of the column."""
-        dtype: str = np.dtype(self.values.type.to_pandas_dtype()).name
-        return "float64" if self.values.null_count and not dtype.startswith("float") else dtype
+        return str(np.dtype(self.values.type.to_pandas_dtype()))
 
     @property
     def look_numeric(self) -> bool:

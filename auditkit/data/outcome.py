@@ -47,7 +47,7 @@ def _classes(
     kept = classes if positive is None else (*classes, positive)
     # Among words, "None" is more often a class than a gap.
     parts = [r.labels(name, NUMBER_BLANKS if r.looks_numeric(name) else BLANKS - {"none"}, kept) for r in readings]
-    used = {x for part in parts for x, n in zip(part.distinct, part.counts(), strict=True) if n and x is not None}
+    used = {x for part in parts for x, n in zip(part.distinct, part.counts, strict=True) if n and x is not None}
     labels, known = in_order(used), Known(classes)
     if not labels:
         raise InputError(Problem(f"The column '{name}' is empty.", "Remove data.target.", field=("data", "target")))
@@ -83,7 +83,7 @@ def _refuse_strangers(
     """A slip or a third state, such as "open", must not be counted as a good outcome."""
     odd = [at for at, label in enumerate(part.distinct) if label in strangers]
     if recoded:
-        counts = part.counts()
+        counts = part.counts
         totals: dict[Hashable, int] = {}
         for at in odd:
             key = _key(part.distinct[at] or "")

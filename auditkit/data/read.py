@@ -130,6 +130,9 @@ def _find_others(readings: Sequence[Reading], asked: Asked) -> Asked:
             for reading in readings[1:]:
                 if name not in reading.header:
                     reading.notes.append(f"There is no column '{name}' ({'.'.join(field)}).")
+                    continue
+                with reading.collecting(line=reading.cells.header_line):
+                    reading.header.find(name)
     return found
 
 
@@ -151,7 +154,7 @@ def _outcomes(
     readings: Sequence[Reading], name: str | None, request: Request
 ) -> tuple[dict[Reading, Floats], str | None]:
     if name is not None:
-        holders = [reading for reading in readings if name in reading.header]
+        holders = [reading for reading in readings if reading.header.has_one(name)]
         with readings[0].collecting():
             values, positive = read_outcomes(holders, name, request)
             outcomes = dict(zip(holders, values, strict=False))

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from auditkit.arrays import Floats, Ints
 from auditkit.data.cells import Cells, counted, is_text
 from auditkit.data.dates import TIME_OF_DAY, iso_dates
-from auditkit.data.levels import Known, Labels, refuse_too_many, spell
+from auditkit.data.levels import Known, Labels, parse_label, refuse_too_many, spell
 from auditkit.data.names import Header
 from auditkit.data.numbers import CERTAIN_MARK, HEAD, NUMBER_BLANKS, Numbers, dictionary, holds_codes, parse_numbers
 from auditkit.data.options import DataOptions
@@ -45,6 +45,8 @@ class Reading:
     def column(self, name: str) -> pa.ChunkedArray:
         cells = self.cells.table.column(self.header.find(name))
         kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+        if getattr(kind, "extension_name", None) == "pandas.period":
+            return pa.chunked_array([pa.array(cells.to_pandas().astype("str"))])
         if pa.types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
             raise InputError(Problem(f"The cells of '{name}' are neither numbers nor labels ({kind})."))
         if pa.types.is_floating(kind):
@@ -139,10 +141,13 @@ class Reading:
             fault = "is not in the same unit as the other cells"
             raise self.refuse(name, np.array([numbers.odd_unit]), fault, "Write the whole column in one unit.")
         values = numbers.write(np.empty(len(self)) if out is None else out)
+        codes = [code for code in map(parse_label, self.options.missing or ()) if not isinstance(code, str)]
+        coded = np.flatnonzero(np.isin(values, codes)) if codes else np.arange(0)
+        values[coded] = np.nan
         if np.isinf(values).any():
             remedy = "Give the value that the model was given, or leave the cell empty."
             raise self.refuse(name, np.flatnonzero(np.isinf(values)), "is infinite", remedy)
-        self.note(name, sum(numbers.words.values()), "with a word for no value, read as missing")
+        self.note(name, sum(numbers.words.values()) + len(coded), "with a word for no value, read as missing")
         self.note(name, numbers.rewritten - numbers.percents, "with a currency sign or local number format, converted")
         scale = "5% as 0.05" if self.options.percent == "fraction" else "5% as 5"
         self.note(name, numbers.percents, f"with a percent sign, read by data.percent ({scale})")
@@ -158,7 +163,7 @@ class Reading:
         worded, padded = [], []
         for at, cell in enumerate(distinct.to_pylist()):
             label = unicodedata.normalize("NFC", cell.strip()) if isinstance(cell, str) and cell not in exact else cell
-            if isinstance(label, str) and label.lower() in words and finder.find(label) is None:
+            if label is not None and spell(label).lower() in words and label == label and finder.find(label) is None:
                 worded.append(at)
                 label = None
             elif label and isinstance(label, str) and label != cell:
@@ -166,10 +171,8 @@ class Reading:
             labels.append(None if label != label or (label == "" and "" not in exact) else label)
         found = Labels(labels, rows)
         if worded or padded:
-            self.note(name, int(found.counts()[worded].sum()), "with a word for no value, read as missing")
-            self.note(
-                name, int(found.counts()[padded].sum()), "with spaces round the label or detached accents, tidied"
-            )
+            self.note(name, int(found.counts[worded].sum()), "with a word for no value, read as missing")
+            self.note(name, int(found.counts[padded].sum()), "with spaces round the label or detached accents, tidied")
         return found
 
     def texts(self, name: str) -> pa.ChunkedArray:
@@ -193,7 +196,7 @@ class Reading:
             fault = "is not a date like the other cells"
             raise self.refuse(name, np.flatnonzero(np.isin(rows, unread)), fault, "Write dates as 2024-01-31.")
         labels = Labels([iso.get(text) for text in texts], rows)
-        counts = dict(zip(texts, labels.counts().tolist(), strict=True))
+        counts = dict(zip(texts, labels.counts.tolist(), strict=True))
         self.note(name, sum(counts[text] for text in iso if iso[text] != text), "with a date, rewritten year first")
         self.note(
             name, sum(counts[t] for t in texts if t and t not in iso), "with a word for no value, read as missing"

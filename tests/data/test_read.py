@@ -185,6 +185,13 @@ def test_without_a_schema_one_slip_does_not_turn_numbers_into_labels(read):
     assert len(read(text, categories=["x"]).audit.table.columns[0].levels) == 31
 
 
+def test_a_code_listed_as_missing_is_missing_in_either_format(read):
+    for content in ("x,y\n-999,1\n2,0\n", pd.DataFrame({"x": [-999, 2], "y": [1, 0]})):
+        samples = read(content, missing=["-999"])
+        assert_array_equal(samples.audit.table.values, [[NAN, 1], [2, 0]])
+        assert "1 cell in 'x'" in samples.notes[0]
+
+
 def test_roles_are_not_inputs_and_extras_are(read):
     text = "id,age,note,w,pd,month,y\na,30,x,0,0.1,2024-02,1\nb,-9,y,2.5,,2024-01,0\n"
     request = Request(None, extras={"AGE": ("protected", "AGE")}, special={"age": (-9,)})
@@ -256,6 +263,11 @@ def test_outcomes_are_never_guessed(read, labels, positive, classes, message):
 )
 def test_periods(read, cells, iso):
     assert read(targets(*cells), period="y").audit.extras.frame()["y"].tolist() == iso
+
+
+def test_pandas_periods(read):
+    frame = pd.DataFrame({"x": [1, 2], "y": pd.period_range("2023-12", periods=2, freq="M")})
+    assert read(frame, period="y").audit.extras.columns[0].levels == ("2023-12", "2024-01")
 
 
 def test_day_and_month_are_never_guessed(read):
