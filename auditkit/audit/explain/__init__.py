@@ -1,0 +1,1 @@
+"""What `auditkit explain` writes. Unlike an audit, it holds real rows."""

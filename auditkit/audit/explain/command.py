@@ -1,0 +1,78 @@
+"""From a spec to the explanation of every row, or of one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+from threadpoolctl import threadpool_limits
+
+from auditkit.audit.examine import Progress
+from auditkit.audit.explain.files import TABLES, check_file, write_blocks
+from auditkit.audit.explain.rows import RowExplainer, explain_blocks, ids_of, row_explainer
+from auditkit.audit.prepare import Prepared, prepare
+from auditkit.audit.run import with_exact_trees
+from auditkit.checks.decisions.reason_options import chosen_reasoner
+from auditkit.errors import InputError, Problem
+from auditkit.explainers.reasons import reason_problems
+from auditkit.explainers.study import Study
+from auditkit.models.model import ModelError
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    rows: int
+    explainer: RowExplainer
+    notes: tuple[str, ...]
+
+
+def explain_all(
+    spec: Path, out: Path, *, allow_code: bool = False, progress: Progress = lambda step, done: None
+) -> Written:
+    if out.suffix.lower() not in TABLES:
+        remedy = "End it in .csv or .parquet, or give --id for one applicant’s .html or .pdf."
+        raise InputError(Problem("The file’s name does not say which kind of table to write.", remedy, str(out)))
+    with _opened(spec, out, allow_code, progress) as (prepared, study):
+        explainer, count = _explainer(prepared, study), len(study.sample)
+
+        def blocks() -> Iterator[pa.Table]:
+            progress(f"Explaining {count:,} rows", 0)
+            for done, block in enumerate(explain_blocks(explainer, study.sample.table, ids_of(study.sample)), 1):
+                progress(f"Explaining {count:,} rows", min(1, done * explainer.block_rows / count))
+                yield block
+
+        write_blocks(out, blocks())
+    return Written(count, explainer, (*study.model.notes, *prepared.samples.notes))
+
+
+def _explainer(prepared: Prepared, study: Study) -> RowExplainer:
+    return row_explainer(study, prepared.spec.data.id, chosen_reasoner(study) if prepared.spec.decision else None)
+
+
+@contextmanager
+def _opened(spec: Path, out: Path | None, allow_code: bool, progress: Progress) -> Iterator[tuple[Prepared, Study]]:
+    progress("Reading the spec, the model and the data", 0)
+    prepared = prepare(spec, allow_code)
+    problems = list(reason_problems(prepared.study))
+    if prepared.study.loaded is None:
+        problems.append(Problem("A column of scores cannot be explained without its model.", "Add 'model'."))
+    if problems:
+        raise InputError(*prepared.document.locate(problems))
+    if out is not None:
+        check_file(out, _inputs(prepared))
+    try:
+        # Threaded linear algebra adds up in an order that depends on the thread count.
+        with threadpool_limits(1, "blas"):
+            yield prepared, with_exact_trees(prepared.study, progress)
+    except ModelError as error:
+        cause = f"{error} Explanations score rows that mix the values of real ones."
+        problem = Problem(cause, str(error.__cause__ or "")[:300], field=("model",))
+        raise InputError(*prepared.document.locate([problem])) from error
+
+
+def _inputs(prepared: Prepared) -> list[Path]:
+    spec, file = prepared.spec, prepared.document.path
+    model = spec.model and (spec.model.path or (spec.model.callable or "").rpartition(":")[0])
+    template = spec.report.templates and f"{spec.report.templates}/report.html"
+    return [file, *(file.parent / name for name in (model, spec.data.path, spec.data.reference, template) if name)]

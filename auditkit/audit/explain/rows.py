@@ -1,0 +1,94 @@
+"""One row out for each row in. An explainer is built once, and any block of rows can then be explained anywhere."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from auditkit.data.sample import Sample
+from auditkit.data.table import Table
+from auditkit.explainers.attribution import ShapOptions, background
+from auditkit.explainers.reasons import NONE, Reasoner
+from auditkit.explainers.shapley import shapley_values
+from auditkit.explainers.study import Study
+from auditkit.models.model import Model
+
+BLOCK_CELLS = 4_000_000
+"""For trees. Every block reads the background again, so blocks are large."""
+BLOCK_ROWS = 256
+"""For other models, where a row costs thousands of predictions."""
+
+
+@dataclass(frozen=True, eq=False)
+class RowExplainer:
+    """It pickles with cloudpickle, as the model does."""
+
+    model: Model
+    against: Sample
+    rng: np.random.Generator
+    samples: int | None
+    id_name: str
+    cut_off: float | None
+    reasoner: Reasoner | None
+    """None where there is no cut-off."""
+
+    @property
+    def scale(self) -> str:
+        return self.model.scale if self.model.trees is None else self.model.trees.scale
+
+    @property
+    def block_rows(self) -> int:
+        return BLOCK_ROWS if self.model.trees is None else max(1, BLOCK_CELLS // len(self.against.table.columns))
+
+
+def row_explainer(study: Study, id_name: str | None, reasoner: Reasoner | None) -> RowExplainer:
+    against = background(study)
+    return RowExplainer(
+        model=study.model,
+        against=Sample(against.table, against.weights),
+        rng=study.rng("coalitions"),
+        samples=study.options(ShapOptions).samples,
+        id_name=id_name or "row",
+        cut_off=study.terms.output.cut_off,
+        reasoner=reasoner,
+    )
+
+
+def explain_block(explainer: RowExplainer, table: Table, ids: NDArray[Any]) -> pa.Table:
+    """A row's result does not depend on which block it is in. Every block has the same schema."""
+    e, count = explainer, len(table)
+    scores = e.model.predict(table)
+    found = shapley_values(e.model, table, e.against.table, e.against.weights, deepcopy(e.rng), samples=e.samples)
+    columns = {"prediction": scores, "baseline": np.full(count, found.baseline)}
+    columns |= {f"shap:{name}": values for name, values in zip(table.names, found.values.T, strict=True)}
+    columns["scale"] = pa.repeat(found.scale, count)
+    metadata = {"auditkit.scale": found.scale, "auditkit.method": found.method}
+    if (reasoner := e.reasoner) and e.cut_off is not None:
+        declined = reasoner.sign * scores > reasoner.sign * e.cut_off
+        if reasoner.baseline == "all" and len(reasoner.groups) == len(table.columns):
+            costs = reasoner.sign * found.values[declined][:, np.ravel(reasoner.groups)]
+        else:
+            costs = reasoner.costs(table.take(declined))
+        listed = np.full((reasoner.most, count), NONE)
+        listed[:, declined] = reasoner.principal(costs).T
+        columns["declined"] = declined
+        for place, reasons in enumerate(listed, 1):
+            columns[f"reason_{place}"] = pa.array(reasoner.wording).take(pa.array(reasons, mask=reasons == NONE))
+        columns["compared_with"] = pa.array([reasoner.baseline]).take(pa.array(np.zeros(count, int), mask=~declined))
+    id_name = "id" if e.id_name in columns else e.id_name
+    return pa.table({id_name: pa.array(ids)} | columns, metadata=metadata)
+
+
+def ids_of(sample: Sample) -> NDArray[Any]:
+    """Without an id column, rows are known by their number, from 1."""
+    return np.arange(1, len(sample) + 1) if sample.ids is None else sample.ids
+
+
+def explain_blocks(explainer: RowExplainer, table: Table, ids: NDArray[Any]) -> Iterator[pa.Table]:
+    for start in range(0, len(table), explainer.block_rows):
+        rows = slice(start, start + explainer.block_rows)
+        yield explain_block(explainer, table.take(rows), ids[rows])

@@ -1,0 +1,43 @@
+"""Decline reasons and their tests, summarised."""
+
+from typing import Literal
+
+from auditkit.results.record import Real, Record
+
+Baseline = Literal["all", "cut_off"]
+
+BASELINES: dict[Baseline, str] = {
+    "all": "all applicants",
+    "cut_off": "the applicants who were only just approved",
+}
+
+
+class ReasonUse(Record):
+    """How often a reason is given. A share is None where under ten declines are behind it."""
+
+    wording: str
+    features: list[str]
+    first: Real | None
+    stated: Real | None
+
+
+class Gains(Record):
+    """How far the output improves on average when some of a decline's reasons take reference values."""
+
+    stated: Real
+    next_ranked: Real
+    random: Real
+
+
+class Reasons(Record):
+    baseline: Baseline
+    baseline_rows: int
+    sent: bool
+    """Whether the reasons tested are those that the lender sent."""
+    declines: int
+    """How many were tested."""
+    sampled: bool
+    """Whether that is only a sample of them."""
+    uses: list[ReasonUse]
+    """The commonest first."""
+    gains: Gains | None
