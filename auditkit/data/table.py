@@ -41,7 +41,9 @@ class Column:
         """Which values may be ordered and averaged: not missing, not infinite, not a code."""
         if self.is_category:
             return np.zeros(values.shape, dtype=bool)
-        quantity: Bools = np.isfinite(values) & ~np.isin(values, self.special)
+        quantity: Bools = np.isfinite(values)
+        for code in self.special:
+            quantity &= values != code
         return quantity
 
     def decode(self, values: Floats) -> Any:
@@ -81,6 +83,8 @@ class Table:
 
     def frame(self) -> pd.DataFrame:
         """The rows as the user's own code would hold them. The frame is the receiver's to change."""
+        if all(column.dtype == "float64" and not column.is_category for column in self.columns):
+            return pd.DataFrame(self.values.copy(order="K"), columns=self.names, copy=False)
         decoded = (column.decode(self.values[:, j]) for j, column in enumerate(self.columns))
         return pd.DataFrame(
             {c.name: pd.Series(cells, dtype=cells.dtype) for c, cells in zip(self.columns, decoded, strict=True)}

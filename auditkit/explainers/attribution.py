@@ -8,20 +8,32 @@ from pydantic import Field
 from auditkit.arrays import Ints
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
-from auditkit.explainers.shapley import Attribution, coalition_count, shapley_values
-from auditkit.explainers.study import Study, shared
+from auditkit.explainers.coalitions import SAMPLES, coalition_count
+from auditkit.explainers.shapley import Attribution, shapley_values
+from auditkit.explainers.similarity import representatives
+from auditkit.explainers.study import FEWEST_SAMPLED, Study, shared
+from auditkit.models.linear import read_linear
 from auditkit.options import Options
 
-SAMPLED_BACKGROUND = 24
+BACKGROUND = (10, 24)
+"""The fewest and the most rows that a model without an exact route is compared with."""
+CANDIDATES = 2000
 
 
 class ShapOptions(Options):
     rows: int | None = Field(None, ge=10)
-    """How many rows to explain. Left out: all of them for trees, and what the budget allows for other models."""
+    """How many rows to explain. Left out: all for trees and linear models, and otherwise what the budget allows."""
     background: int | None = Field(None, ge=10)
-    """How many rows to compare with. Left out: all of them for trees, and 24 for other models."""
+    """How many rows to compare with. Left out: all for trees and linear models, and otherwise 10 to 24."""
     samples: int | None = Field(None, ge=8)
-    """How many coalitions to sample where there are over ten features. Left out: 512. Never under four a feature."""
+    """Coalitions for each background row, never under four a feature. Left out: all up to ten features, else 128."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    rows: int
+    background: int
+    samples: int | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,25 +43,39 @@ class Explained:
 
 
 @shared
+def plan(study: Study) -> Plan:
+    """What the budget allows. It gives up background rows first, then enumeration, and rows last."""
+    options, everyone, players = study.options(ShapOptions), len(study.sample), len(study.names)
+    if study.model.trees or read_linear(study.model, study.sample.table):
+        return Plan(options.rows or everyone, options.background or everyone, None)
+    budget, samples = study.settings.budget, options.samples
+    if not samples and FEWEST_SAMPLED * BACKGROUND[0] * coalition_count(players) > budget:
+        samples = int(np.clip(budget // (FEWEST_SAMPLED * BACKGROUND[0]), 4 * players, max(SAMPLES, 4 * players)))
+    coalitions = max(1, coalition_count(players, samples))
+    count = options.background or int(np.clip(budget // (4 * FEWEST_SAMPLED * coalitions), *BACKGROUND))
+    return Plan(options.rows or study.afford(coalitions * count), count, samples)
+
+
+@shared
 def background(study: Study) -> Sample:
-    """The population, or else rows at even steps through its scores, which match its mean better than chance would."""
-    count = study.options(ShapOptions).background or (len(study.sample) if study.model.trees else SAMPLED_BACKGROUND)
+    """The population, or else a few of its rows that between them resemble it."""
+    count = plan(study).background
     if count >= len(study.sample):
         return study.sample
-    order = np.argsort(study.scores, kind="stable")
-    reached = np.cumsum(study.sample.weights[order])
-    rows = order[np.searchsorted(reached, (np.arange(count) + 0.5) / count * reached[-1])]
-    return Sample(study.sample.table.take(rows), np.ones(count))
+    rows = study.some_rows("background", max(CANDIDATES, count))
+    candidates = study.sample.take(rows)
+    if count > CANDIDATES // 10:
+        return study.sample.take(study.some_rows("background", count))
+    return Sample(candidates.table.take(representatives(candidates, study.scores[rows], count)), np.ones(count))
 
 
 def attribute(study: Study, table: Table, against: Sample) -> Attribution:
-    samples = study.options(ShapOptions).samples
-    return shapley_values(study.model, table, against.table, against.weights, study.rng("coalitions"), samples=samples)
+    rng = study.rng("coalitions")
+    return shapley_values(study.model, table, against.table, against.weights, rng, samples=plan(study).samples)
 
 
 @shared
 def explained_rows(study: Study) -> Explained:
-    options = study.options(ShapOptions)
-    calls = coalition_count(len(study.names), options.samples) * len(background(study))
-    rows = study.some_rows("shap", options.rows or study.afford(calls))
-    return Explained(rows, attribute(study, study.sample.table.take(rows), background(study)))
+    rows = study.some_rows("shap", plan(study).rows)
+    table = study.sample.table if len(rows) == len(study.sample) else study.sample.table.take(rows)
+    return Explained(rows, attribute(study, table, background(study)))

@@ -1,11 +1,16 @@
 """Which rows are alike, what is typical of them, and how rare a value is."""
 
+import math
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 
 from auditkit.arrays import Bools, Floats, Ints
 from auditkit.data.sample import Sample
-from auditkit.data.table import Column
-from auditkit.explainers.binning import FEWEST, typical_quantity
+from auditkit.data.table import Column, Table
+from auditkit.explainers.binning import FEWEST, bin_column, typical_quantity
+from auditkit.explainers.settings import FeatureOptions
 from auditkit.statistics import quantiles
 
 
@@ -19,17 +24,57 @@ def spans(sample: Sample) -> Floats:
     return widths
 
 
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Rows laid out so that distances to them are quick to find."""
+
+    table: Table
+    widths: Floats
+    quantity: Bools
+    """Columns by rows."""
+    scaled: np.typing.NDArray[np.float32]
+    """Columns by rows, in widths from the column's origin. NaN for what is not a quantity."""
+    origins: Floats
+
+    @classmethod
+    def of(cls, table: Table, widths: Floats) -> Self:
+        quantity = np.array([c.is_quantity(v) for c, v in zip(table.columns, table.values.T, strict=True)])
+        origins = np.nan_to_num(table.values[quantity.argmax(axis=1), np.arange(len(widths))])
+        scaled = (table.values.T - origins[:, None]) / np.where(widths > 0, widths, np.nan)[:, None]
+        return cls(table, widths, quantity, np.where(quantity, scaled, np.nan).astype(np.float32, order="C"), origins)
+
+    def is_quantity(self, row: Floats) -> Bools:
+        pairs = zip(self.table.columns, row.tolist(), strict=True)
+        return np.array([not c.is_category and math.isfinite(v) and v not in c.special for c, v in pairs])
+
+    def distances(self, row: Floats) -> Floats:
+        """Gower's, from 0 to 1: quantities differ by their share of the width, and all else by 0 or 1."""
+        measured = self.is_quantity(row) & (self.widths > 0)
+        apart = self.scaled - ((row - self.origins) / np.where(measured, self.widths, np.nan)).astype(np.float32)[:, None]
+        np.fmin(np.abs(apart, out=apart), 1, out=apart)
+        for j in np.flatnonzero(~measured):
+            apart[j] = ~same(self.table.values[:, j], row[j])
+        return np.asarray(apart.mean(axis=0), dtype=np.float64)
+
+
 def gower(row: Floats, others: Floats, columns: tuple[Column, ...], widths: Floats) -> Floats:
-    """Gower's distance from 0 to 1: quantities differ by their share of `widths`, and all else by 0 or 1."""
-    total = np.zeros(len(others))
-    for j, column in enumerate(columns):
-        differs = ~same(others[:, j], row[j])
-        if widths[j] and column.is_quantity(row[j : j + 1])[0]:
-            apart = np.minimum(np.abs(others[:, j] - row[j]) / widths[j], 1)
-            total += np.where(column.is_quantity(others[:, j]), apart, differs)
-        else:
-            total += differs
-    return total / len(columns)
+    return Space.of(Table(columns, others), widths).distances(row)
+
+
+def representatives(sample: Sample, scores: Floats, count: int) -> Ints:
+    """Rows chosen one by one so that their features and mean score stay near those of all (herding; Welling 2009)."""
+    traits = [4 * (scores[:, None] - scores.mean()) / (scores.std() or 1)]
+    for column, values in zip(sample.table.columns, sample.table.values.T, strict=True):
+        bins = bin_column(column, values, sample.weights, FeatureOptions(), 8, 8)
+        codes, each = bins.codes[:, None], np.arange(len(bins))
+        traits.append(np.where(each < bins.ranges, (codes >= 0) & (codes <= each), codes == each))
+    centred = np.hstack(traits).astype(float)
+    centred -= np.average(centred, axis=0, weights=sample.weights)
+    costs, chosen = (centred**2).sum(axis=1), []
+    for _ in range(count):
+        chosen.append(best := int(costs.argmin()))
+        costs += 2 * centred @ centred[best]
+    return np.array(chosen)
 
 
 def nearest(row: Floats, sample: Sample, widths: Floats, count: int) -> Ints:

@@ -2,15 +2,58 @@
 
 from typing import Literal
 
-from auditkit.results.explanation import Explanation
+from auditkit.results.explanation import Explanation, Point
 from auditkit.results.record import Real, Record
 
-Method = Literal["interventional_tree", "path_dependent_tree", "enumeration", "kernel"]
+Method = Literal["interventional_tree", "path_dependent_tree", "linear", "enumeration", "kernel"]
 CaseKind = Literal["clear_decline", "near_miss", "clear_approval", "high", "low", "unusual", "real"]
+
+
+class Cell(Record):
+    """Ten rows or more with similar SHAP values for one feature."""
+
+    mean: Real
+    share: Real
+    height: Real | None
+    """How high the feature itself is in these rows, from 0 to 1. None for categories and missing values."""
 
 
 class Contribution(Record):
     feature: str
+    mean_absolute: Real
+    error: Real | None = None
+    """The typical standard error of one value, where coalitions were sampled."""
+    swarm: list[Cell] = []
+
+
+class Trace(Record):
+    label: str
+    means: list[Real | None]
+
+
+class Dependence(Record):
+    """A feature's mean SHAP value along its axis, overall and within two groups of its strongest partner."""
+
+    feature: str
+    points: list[Point]
+    means: list[Real]
+    partner: str | None
+    traces: list[Trace]
+
+
+class Layer(Record):
+    """Rows with similar outputs."""
+
+    share: Real
+    means: list[Real]
+    """The mean SHAP value of each of the `layered` features, and then of all the others together."""
+
+
+class Decisive(Record):
+    """A feature that is minor overall, and the largest reason for this share of the rows."""
+
+    feature: str
+    share: Real
     mean_absolute: Real
 
 
@@ -54,4 +97,9 @@ class Shap(Explanation):
     background_rows: int
     features: list[Contribution]
     """By falling mean absolute value."""
+    dependence: list[Dependence] = []
+    layered: list[str] = []
+    layers: list[Layer] = []
+    """From the lowest outputs to the highest."""
+    decisive: list[Decisive] = []
     cases: list[Case] = []

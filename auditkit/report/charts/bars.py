@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from auditkit.report.charts.chart import (
@@ -28,6 +29,8 @@ class Bar:
     interval: tuple[float, float] | None = None
     colour: str = BLUE
     remark: str = ""
+    start: float = 0
+    """In a waterfall, where the bar before it ended."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,8 @@ class Bars(Chart):
         right = 10 + CHARACTER * max(len(bar.remark) for bar in self.bars)
         axes = label_rows(figure, [bar.label for bar in self.bars], right)
         for row, bar in enumerate(self.bars):
-            axes.fill([0, bar.value, bar.value, 0], [row - 0.3] * 2 + [row + 0.3] * 2, color=bar.colour, linewidth=0)
+            ends = bar.start + np.array([0, bar.value, bar.value, 0])
+            axes.fill(ends, [row - 0.3] * 2 + [row + 0.3] * 2, color=bar.colour, linewidth=0)
             if bar.interval:
                 axes.plot(bar.interval, [row, row], color=INK, linewidth=0.9)
             if bar.remark:

@@ -1,9 +1,11 @@
 """Worked cases."""
 
+from itertools import accumulate
+
 from auditkit.narrative import cases
 from auditkit.report.blocks import Block, Chapter, Figure, Story, Text
 from auditkit.report.charts.bars import Bar, Bars
-from auditkit.report.charts.chart import BLUE, ORANGE
+from auditkit.report.charts.chart import BLUE, MUTED, ORANGE
 from auditkit.results.results import Results
 from auditkit.results.shap import Case, Shap
 from auditkit.results.wording import capital
@@ -25,13 +27,17 @@ def chapter(results: Results) -> Chapter:
 
 
 def story(results: Results, shap: Shap, case: Case) -> Story:
-    terms, title = results.terms, f"{cases.TITLES[case.kind]} (composite)"
+    terms, title = results.terms, cases.TITLES[case.kind] + ("" if case.kind == "real" else " (composite)")
     if shap.trust == "unreliable":
         return Story(title, [cases.outcome(case, terms), "The reasons failed their test, so none is given."], None)
+    steps = {f"{terms.label(f.feature)}: {f.value}": f.contribution for f in case.factors[:5]}
+    if abs(rest := case.gap - sum(steps.values())) > 1e-6 * abs(case.gap):
+        steps["all other inputs"] = rest
     bars = [
-        Bar(f"{terms.label(f.feature)}: {f.value}", f.contribution, colour=ORANGE if f.contribution > 0 else BLUE)
-        for f in case.factors
+        Bar(label, step, colour=ORANGE if step > 0 else BLUE, start=start)
+        for (label, step), start in zip(steps.items(), accumulate(steps.values(), initial=0.0), strict=False)
     ]
+    bars.append(Bar("the whole gap", case.gap, colour=MUTED))
     largest = case.factors[0]
     figure = Figure(
         f"{capital(terms.label(largest.feature))} {'raises' if largest.contribution > 0 else 'lowers'} it most",

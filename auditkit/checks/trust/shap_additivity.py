@@ -1,0 +1,48 @@
+"""Whether each row's SHAP values add up to what the model says for it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.explainers.attribution import explained_rows
+from auditkit.explainers.part import MODEL
+from auditkit.explainers.study import Study
+from auditkit.models.linear import read_linear
+from auditkit.results.findings import Limits
+from auditkit.results.results import CheckText
+from auditkit.results.wording import percent
+
+GAP = Measure("gap", "Largest gap between the SHAP sum and the output", "higher", Limits(warn=0.001, fail=0.01), "share")
+
+
+def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    explained = explained_rows(study)
+    attribution, table = explained.attribution, study.sample.table
+    summed = study.model.trees or read_linear(study.model, table)
+    outputs = summed.margin(table) if summed else study.scores
+    gaps = np.abs(attribution.values.sum(axis=1) + attribution.baseline - outputs[explained.rows])
+    # The floor keeps single-precision rounding from looking large beside an output that hardly varies.
+    spread = max(np.ptp(outputs), 0.01 * np.abs(outputs).max()) or 1
+    value = round(float(gaps.max() / spread), 6)
+    result = f"miss it by up to {percent(value)} of its range" if value else "add up to it"
+    text = f"Against the model’s own output, the reasons for single cases {result}."
+    return Outcome([Reading(GAP, value, text, text, len(explained.rows))])
+
+
+SHAP_ADDITIVITY = Check(
+    "shap_additivity",
+    CheckText(
+        title="Reasons that add up",
+        question="Do each row’s contributions add up to the model’s output?",
+        method="The baseline plus a row’s SHAP values is compared with the output from a separate call. The value is "
+        "the largest gap, as a share of the output’s range.",
+        advice="The model probably answers differently from call to call, or by what else is in the batch. Fix that, "
+        "and do not use these reasons until then.",
+    ),
+    (GAP,),
+    run,
+    needs=(MODEL,),
+    uses=("shap",),
+    judges=("shap",),
+)
