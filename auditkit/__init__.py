@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from auditkit.api.curves import partial_dependence as partial_dependence
     from auditkit.api.importance import permutation_importance as permutation_importance
+    from auditkit.api.lime import lime as lime
     from auditkit.api.shap import shap_interactions as shap_interactions
     from auditkit.api.shap import shap_values as shap_values
     from auditkit.audit.run import run as run
@@ -16,6 +17,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "InputError": "errors",
+    "lime": "api.lime",
     "load_model": "models.load",
     "partial_dependence": "api.curves",
     "permutation_importance": "api.importance",

@@ -21,6 +21,8 @@ class ShapValues:
     scale: str
     method: str
     notes: tuple[str, ...]
+    errors: pd.DataFrame | None
+    """The standard error of each value, where coalitions were sampled."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,8 @@ def shap_values(
     grouped = list(players.values()) if groups else None
     found = shapley_values(model, tables[0], against, weights, np.random.default_rng(seed), grouped, samples)
     values = pd.DataFrame(found.values, X.index if isinstance(X, pd.DataFrame) else None, list(players), copy=False)
-    return ShapValues(values, found.baseline, found.scale, found.method, model.notes)
+    errors = None if found.errors is None else pd.DataFrame(found.errors, values.index, values.columns)
+    return ShapValues(values, found.baseline, found.scale, found.method, model.notes, errors)
 
 
 def shap_interactions(model: Any, X: Any) -> ShapInteractions:

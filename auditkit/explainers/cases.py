@@ -74,39 +74,34 @@ def real_case(study: Study, row: int) -> Case | None:
 
 
 def composite_cases(study: Study) -> list[Case]:
-    pool, cases, told = _pool(study), [], set()
+    pool, told = _pool(study), set[tuple[int, int]]()
+    cases: dict[CaseKind, Case] = {}
     for kind, band in _bands(pool):
-        for row, reason in _composites(pool, band):
-            if (kind != "unusual" or reason not in told) and (case := _case(pool, kind, row)):
-                if kind == "unusual" and not any(
-                    f.abnormal and f.contribution * case.gap > 0 for f in case.factors[:3]
-                ):
-                    continue
-                cases.append(case)
+        for row, reason in () if kind in cases else _composites(pool, band):
+            case = None if kind == "unusual" and reason in told else _case(pool, kind, row)
+            if case and (kind != "unusual" or any(f.abnormal for f in case.reasons())):
+                cases[kind] = case
                 told.add(reason)
                 break
-    return cases
+    return list(cases.values())
 
 
 def _bands(pool: Pool) -> Iterator[tuple[CaseKind, Ints]]:
-    """For each kind of case, the rows that it may be made of."""
+    """For each kind of case, the rows that it may be made of: first a narrow band, then wider ones."""
     sign = pool.study.adverse_sign
     worst_first = np.argsort(-sign * pool.scores, kind="stable")
     adverse = pool.side(pool.scores[worst_first]) == sign
     worse, better = worst_first[adverse], worst_first[~adverse]
 
     def leading(rows: Ints, share: float) -> Ints:
-        """The first part of the rows, widened up to a half where it would be too small to hold a case."""
-        count = max(int(share * len(rows)), min(4 * MEMBERS, len(rows) // 2))
+        count = int(share * len(rows))
         return rows.take(np.linspace(0, count - 1, min(count, BAND)).astype(int))
 
+    starts: dict[CaseKind, Ints] = {"clear_decline": worse, "near_miss": worse[::-1], "clear_approval": better[::-1]}
     if pool.study.terms.output.cut_off is None:
-        yield "high", leading(worse, 0.2)
-        yield "low", leading(better[::-1], 0.2)
-    else:
-        yield "clear_decline", leading(worse, 0.3)
-        yield "near_miss", leading(worse[::-1], 0.1)
-        yield "clear_approval", leading(better[::-1], 0.25)
+        starts = {"high": worse, "low": better[::-1]}
+    for kind, rows in starts.items():
+        yield from ((kind, leading(rows, share)) for share in ((0.1, 0.25, 0.5) if kind == "near_miss" else (0.25, 0.5)))
     yield "unusual", np.argsort(-_oddness(pool), kind="stable")[: min(4 * BAND, len(pool.scores) // 2)]
 
 

@@ -1,6 +1,6 @@
 """Shapley values of any model from its predictions: every coalition for few players, and KernelSHAP beyond."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb
@@ -46,9 +46,9 @@ def by_coalitions(
     exact = count == 2**players - 2
     outputs, base = model.predict(table), model.predict(background)
     values, variances = np.zeros((len(table), players)), np.zeros((len(table), players))
-    for part in np.array_split(np.arange(len(background)), 1 if exact else min(DRAWS, len(background))):
-        design, others = _design(players, count, rng), background.take(part)
-        inverse = _inverse(design)
+    parts = np.array_split(np.arange(len(background)), 1 if exact else min(DRAWS, len(background)))
+    for part, design in zip(parts, _designs(players, count, rng), strict=False):
+        others, inverse = background.take(part), _inverse(design)
         step = max(1, BATCH_CELLS // max(count, 1))
         for rows in (slice(start, start + step) for start in range(0, len(table), step)):
             payoffs = _payoffs(model, table.take(rows), others, shares[part], design.members[:, player_of])
@@ -60,7 +60,7 @@ def by_coalitions(
     return values, float(base @ shares), None if exact else np.sqrt(variances)
 
 
-def _design(players: int, count: int, rng: np.random.Generator) -> Design:
+def _designs(players: int, count: int, rng: np.random.Generator) -> Iterator[Design]:
     """Coalitions under the Shapley kernel.
 
     The smallest and largest weigh most, so they are listed in full while `count` allows. The rest are drawn in
@@ -80,18 +80,20 @@ def _design(players: int, count: int, rng: np.random.Generator) -> Design:
     for row, coalition in zip(members, listed, strict=True):
         row[list(coalition)] = True
     if not mass:
-        return Design(members, np.array(weights), 0)
+        yield Design(members, np.array(weights), 0)
+        return
     pairs, left = (count - len(listed)) // 2, sum(mass.values())
-    drawn_sizes = rng.choice(list(mass), pairs, p=np.array(list(mass.values())) / left)
-    drawn = rng.permuted(np.arange(players) < drawn_sizes[:, None], axis=1)
-    return Design(np.vstack([members, drawn, ~drawn]), np.array(weights + [left / (2 * pairs)] * (2 * pairs)), pairs)
+    kernel = np.array(weights + [left / (2 * pairs)] * (2 * pairs))
+    for drawn_sizes in rng.choice(list(mass), (DRAWS, pairs), p=np.array(list(mass.values())) / left):
+        drawn = rng.permuted(np.arange(players) < drawn_sizes[:, None], axis=1)
+        yield Design(np.vstack([members, drawn, ~drawn]), kernel, pairs)
 
 
 def _inverse(design: Design) -> Floats:
     """Of the weighted least-squares system in which each row's values are held to add up to its total."""
-    ones = np.ones(design.members.shape[1])
-    gram = (design.members.T * design.weights) @ design.members
-    return np.asarray(np.linalg.inv(np.block([[gram, ones[:, None]], [ones, 0]])), dtype=np.float64)
+    system = np.ones((design.members.shape[1] + 1,) * 2)
+    system[:-1, :-1], system[-1, -1] = (design.members.T * design.weights) @ design.members, 0
+    return np.asarray(np.linalg.inv(system), dtype=np.float64)
 
 
 def _variances(design: Design, inverse: Floats, residuals: Floats) -> Floats:

@@ -18,7 +18,8 @@ from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Model
 from auditkit.options import Options
 from auditkit.results.lime import Lime, LocalWeight
-from auditkit.statistics import r_squared
+from auditkit.results.record import Estimate
+from auditkit.statistics import r_squared, ratio
 
 JITTER = 0.25
 
@@ -30,7 +31,7 @@ class LimeOptions(Options):
     """The most features in one explanation."""
     samples: int = Field(5000, ge=200)
     """How many made-up rows the neighbours are chosen from."""
-    width: float = Field(0.1, gt=0, le=1)
+    width: float = Field(0.25, gt=0, le=1)
     """The share of them that count as a row's neighbours."""
 
 
@@ -128,7 +129,7 @@ def lime_rows(study: Study) -> Table:
     """Drawn by weight, so that plain means over them stand for the population."""
     weights = study.sample.weights
     count = min(study.options(LimeOptions).rows, int(np.count_nonzero(weights)))
-    rows: Ints = study.rng("lime rows").choice(len(weights), count, np.ptp(weights) > 0, weights / weights.sum())
+    rows: Ints = study.rng("lime rows").choice(len(weights), count, bool(np.ptp(weights)), weights / weights.sum())
     return study.sample.table.take(rows)
 
 
@@ -144,6 +145,11 @@ def effect_shares(models: list[Local]) -> Floats:
     totals = np.abs(effects).sum(axis=1, keepdims=True)
     shares: Floats = effects / np.where(totals > 0, totals, 1)
     return shares
+
+
+def row_mean(values: Floats) -> Estimate:
+    """The mean of one number for each explained row, with its interval."""
+    return ratio(values, np.ones(len(values)), np.ones(len(values)))
 
 
 def summarise(study: Study) -> Lime:

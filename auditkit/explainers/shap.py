@@ -40,7 +40,9 @@ class Charted:
 
     def means(self, of: Floats, codes: Ints, count: int) -> Floats:
         """In each of `count` cells. NaN where a cell is too small to publish."""
-        sums, mass, rows = (np.bincount(codes + 1, w, count + 1)[1:] for w in (of * self.sample.weights, self.sample.weights, None))
+        sums, mass, rows = (
+            np.bincount(codes + 1, w, count + 1)[1:] for w in (of * self.sample.weights, self.sample.weights, None)
+        )
         return np.where(rows >= FEWEST, sums / np.where(mass > 0, mass, 1), np.nan)
 
 

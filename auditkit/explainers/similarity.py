@@ -50,7 +50,9 @@ class Space:
     def distances(self, row: Floats) -> Floats:
         """Gower's, from 0 to 1: quantities differ by their share of the width, and all else by 0 or 1."""
         measured = self.is_quantity(row) & (self.widths > 0)
-        apart = self.scaled - ((row - self.origins) / np.where(measured, self.widths, np.nan)).astype(np.float32)[:, None]
+        apart = (
+            self.scaled - ((row - self.origins) / np.where(measured, self.widths, np.nan)).astype(np.float32)[:, None]
+        )
         np.fmin(np.abs(apart, out=apart), 1, out=apart)
         for j in np.flatnonzero(~measured):
             apart[j] = ~same(self.table.values[:, j], row[j])

@@ -16,13 +16,6 @@ TITLES: dict[CaseKind, str] = {
 COUNTS = ("One thing accounts", "Two things account", "Three things account")
 
 
-def reasons(case: Case) -> list[Factor]:
-    """Up to three factors that widen the gap, none of them a trifle, with what is abnormal first."""
-    widening = [factor for factor in case.factors if factor.contribution * case.gap > 0][:3]
-    weighty = [factor for factor in widening if abs(factor.contribution) >= 0.15 * abs(widening[0].contribution)]
-    return sorted(weighty, key=lambda factor: not factor.abnormal)
-
-
 def outcome(case: Case, terms: Terms) -> str:
     output = terms.output
     puts = f"puts the {output.label} at {output.show(case.prediction)}"
@@ -37,7 +30,7 @@ def outcome(case: Case, terms: Terms) -> str:
 
 
 def account(case: Case, terms: Terms) -> str:
-    told = reasons(case)
+    told = case.reasons()
     if not told:
         return "No single input accounts for much of the gap."
     part = "most" if sum(factor.contribution for factor in told) / case.gap > 0.5 else "part"

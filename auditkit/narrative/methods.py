@@ -33,6 +33,12 @@ EXPLAINERS = {
         "One input is set to each value of a grid for every row, and the outputs are averaged (Friedman 2001). The "
         "curves of single rows are ICE curves (Goldstein and others 2015).",
     ),
+    "lime": ExplainerText(
+        "Straight lines near single cases",
+        "LIME",
+        "A sparse linear model is fitted to the model’s outputs near each of a sample of rows (Ribeiro and others "
+        "2016). Neighbours are real rows, slightly moved as the data varies, and weighted by Gower’s distance.",
+    ),
     "surrogate": ExplainerText(
         "Simple rules",
         "Surrogate tree",
@@ -43,6 +49,7 @@ EXPLAINERS = {
 SHAP_METHODS: dict[Method, str] = {
     "interventional_tree": "Exact interventional TreeSHAP",
     "path_dependent_tree": "Exact path-dependent TreeSHAP",
+    "linear": "Exact Shapley values of a linear model",
     "enumeration": "Exact Shapley values, from every coalition,",
     "kernel": "KernelSHAP with paired sampling",
 }

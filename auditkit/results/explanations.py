@@ -1,5 +1,6 @@
 """Every explainer's summary, under the explainer's name."""
 
+from auditkit.results.lime import Lime
 from auditkit.results.pdp import Pdp
 from auditkit.results.permutation import Permutation
 from auditkit.results.record import Omissible, Record
@@ -11,4 +12,5 @@ class Explanations(Record):
     permutation: Omissible[Permutation] = None
     shap: Omissible[Shap] = None
     pdp: Omissible[Pdp] = None
+    lime: Omissible[Lime] = None
     surrogate: Omissible[Surrogate] = None

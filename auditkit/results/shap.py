@@ -89,6 +89,12 @@ class Case(Record):
     factors: list[Factor]
     """The largest contributions, largest first."""
 
+    def reasons(self) -> list[Factor]:
+        """Up to three factors that widen the gap, none of them a trifle, with what is abnormal first."""
+        widening = [factor for factor in self.factors if factor.contribution * self.gap > 0][:3]
+        weighty = [factor for factor in widening if abs(factor.contribution) >= 0.15 * abs(widening[0].contribution)]
+        return sorted(weighty, key=lambda factor: not factor.abnormal)
+
 
 class Shap(Explanation):
     method: Method

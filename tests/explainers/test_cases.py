@@ -26,11 +26,11 @@ def test_each_case_lies_on_its_side_and_is_contrasted_with_the_other(applicants,
     for case in found.values():
         assert case.declined == study.declined(np.array([case.prediction]))[0] == (case.contrast == "approved")
         assert case.gap == pytest.approx(case.prediction - case.contrast_prediction)
-        told = cases.reasons(case)
+        told = case.reasons()
         assert 1 <= len(told) <= 3
         assert "x3" not in [factor.feature for factor in told]
         assert [f.abnormal for f in told] == sorted((f.abnormal for f in told), reverse=True)
-    assert cases.reasons(found["unusual"])[0].abnormal
+    assert found["unusual"].reasons()[0].abnormal
 
 
 def test_without_a_cut_off_cases_are_high_low_and_unusual(applicants):
@@ -48,6 +48,6 @@ def test_a_composite_that_equals_a_rare_real_row_is_dropped():
     def kinds(rows):
         return [c.kind for c in SHAP.summarise(study_of(lambda d: d.a, rows, decision={"decline_above": 0.5})).cases]
 
-    padded = pd.concat([X[:20]] * 2 + [X[20:]] + [X[21:]] * 3).sort_values(list("bcde"), key=lambda c: c * 0)
+    padded = pd.concat([X[:20]] * 2 + [X[20:]] + [X[21:]] * 3)
     assert "clear_decline" not in kinds(padded)
     assert "clear_decline" in kinds(padded.drop(20))

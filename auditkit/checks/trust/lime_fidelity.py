@@ -5,13 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from auditkit.checks.check import Check, Measure, Outcome, Reading
-from auditkit.explainers.lime import LimeOptions, audit_cloud, fidelity, lime_rows, local_models
+from auditkit.explainers.lime import LimeOptions, audit_cloud, fidelity, lime_rows, local_models, row_mean
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed, percent
-from auditkit.statistics import mean_share
 
 FIDELITY = Measure("fidelity", "Held-out R² of the local models", "lower", Limits(warn=0.5), bounds=(0, 1))
 
@@ -20,11 +19,11 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     width, held_out = study.options(LimeOptions).width, audit_cloud(study, 1)
     pairs = zip(local_models(study), lime_rows(study).values, strict=True)
     fits = np.array([fidelity(local, held_out, row, width) for local, row in pairs])
-    fit = mean_share(fits)
+    fit = row_mean(fits)
     headline = f"Near a single case, a straight-line model captures {percent(fit.value)} of what the model does."
     message = (
-        f"On neighbours that they were not fitted to, the local models capture {percent(fit.value)} of the variation in "
-        f"the model’s output on average (R² {fixed(fit.value)})."
+        f"On neighbours that they were not fitted to, the local models capture {percent(fit.value)} of the variation "
+        f"in the model’s output on average (R² {fixed(fit.value)})."
     )
     return Outcome([Reading(FIDELITY, fit.value, headline, message, len(fits), fit.interval)])
 

@@ -6,13 +6,12 @@ import numpy as np
 
 from auditkit.arrays import Floats
 from auditkit.checks.check import Check, Measure, Outcome, Reading
-from auditkit.explainers.lime import effect_shares, local_models
+from auditkit.explainers.lime import effect_shares, local_models, row_mean
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.wording import percent
-from auditkit.statistics import mean_share
 
 AGREEMENT = Measure("agreement", "Agreement of the local models", "lower", Limits(warn=0.7), "share", (0, 1))
 
@@ -25,9 +24,9 @@ def agreement(first: Floats, second: Floats) -> Floats:
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     usual = effect_shares(local_models(study))
-    seeds = mean_share(agreement(usual, effect_shares(local_models(study, 1))))
+    seeds = row_mean(agreement(usual, effect_shares(local_models(study, 1))))
     by_width = [agreement(usual, effect_shares(local_models(study, 0, widening))) for widening in (0.5, 2)]
-    widths = mean_share(np.mean(by_width, axis=0))
+    widths = row_mean(np.mean(by_width, axis=0))
     worse = min(seeds, widths, key=lambda estimate: estimate.value)
     headline = f"Fitted again, the straight-line models of single cases change by {percent(1 - worse.value)}."
     message = (
@@ -42,8 +41,8 @@ LIME_STABILITY = Check(
     CheckText(
         title="Stability of the local models",
         question="Would another seed or another neighbourhood give the same local model?",
-        method="Each local model’s effects are scaled so that their sizes add up to 1. Agreement is the share that keeps "
-        "its feature and sign. The value is the lower of the means across seeds and across widths.",
+        method="Each local model’s effects are scaled so that their sizes add up to 1. Agreement is the share that "
+        "keeps its feature and sign. The value is the lower of the means across seeds and across widths.",
         advice="Raise explainers.lime.samples, or use the SHAP values for single cases.",
     ),
     (AGREEMENT,),

@@ -13,7 +13,9 @@ from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.wording import percent
 
-GAP = Measure("gap", "Largest gap between the SHAP sum and the output", "higher", Limits(warn=0.001, fail=0.01), "share")
+GAP = Measure(
+    "gap", "Largest gap between the SHAP sum and the output", "higher", Limits(warn=0.001, fail=0.01), "share"
+)
 
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:

@@ -33,8 +33,8 @@ SHAP_CONVERGENCE = Check(
     CheckText(
         title="Precision of the reasons",
         question="Were enough coalitions sampled for the SHAP values to settle?",
-        method="Each value’s standard error comes from a jackknife over the sampled pairs of coalitions. The measure is "
-        "their root mean square over that of the values. It is zero for the exact methods.",
+        method="Each value’s standard error comes from a jackknife over the sampled pairs of coalitions. The measure "
+        "is their root mean square over that of the values. It is zero for the exact methods.",
         advice="Raise explainers.shap.samples. Until then, do not rely on the order of reasons that are close in size.",
     ),
     (ERROR,),

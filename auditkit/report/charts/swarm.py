@@ -6,7 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
-from auditkit.report.charts.chart import BLUE, FULL, MUTED, ORANGE, PALE_BLUE, PALE_ORANGE, Chart, label_rows, value_axis
+from auditkit.report.charts.chart import (
+    BLUE,
+    FULL,
+    MUTED,
+    ORANGE,
+    PALE_BLUE,
+    PALE_ORANGE,
+    Chart,
+    label_rows,
+    value_axis,
+)
 from auditkit.results.shap import Cell
 from auditkit.results.wording import number
 
@@ -40,7 +50,9 @@ class Swarm(Chart):
             within = np.searchsorted(reached, places).clip(max=len(cells) - 1)
             across = np.array([cells[i].mean for i in within])
             _, first, stack, heights = np.unique(across // column, True, True, True)
-            offsets = (np.arange(DOTS) - first[stack] - (heights[stack] - 1) / 2) * np.minimum(0.17, 0.75 / heights[stack])
+            offsets = (np.arange(DOTS) - first[stack] - (heights[stack] - 1) / 2) * np.minimum(
+                0.17, 0.75 / heights[stack]
+            )
             for x, offset, i in zip(across, offsets, within, strict=True):
                 height = cells[i].height
                 dots[-1 if height is None else min(3, int(4 * height))].append((x, row + offset))
@@ -49,7 +61,11 @@ class Swarm(Chart):
             strokes = np.array([[(x, y), (x + column / 100, y), (np.nan, np.nan)] for x, y in points]).reshape(-1, 2)
             axes.plot(*strokes.T, color=colour, linewidth=3, clip_on=False)
             figure.text(place, 0.99, "●", color=colour, va="top")
-        for place, text, side in ((0.635, "the input is low", "right"), (0.718, "high", "left"), (0.818, "category or missing", "left")):
+        for place, text, side in (
+            (0.635, "the input is low", "right"),
+            (0.718, "high", "left"),
+            (0.818, "category or missing", "left"),
+        ):
             figure.text(place, 0.99, text, color=MUTED, va="top", ha=side)
         axes.axvline(0, color=MUTED, linewidth=0.6)
         value_axis(axes.xaxis, "number", 6)

@@ -39,15 +39,18 @@ def _shap(results: Results, shap: Shap) -> Iterator[Block]:
     if not any(sizes):
         yield Text("No input moves the output.")
         return
-    top = min(5, (np.count_nonzero(sizes) + 1) // 2)
+    top = min(5, (sum(size > 0 for size in sizes) + 1) // 2)
     carry = "carries" if top == 1 else "carry"
     bars = [Bar(terms.label(f.feature), f.mean_absolute) for f in shap.features[:CHARTED] if f.mean_absolute]
-    title = f"{counted(int(top), 'input')} of {len(sizes)} {carry} {percent(sum(sizes[:top]) / sum(sizes))} of the total"
+    title = (
+        f"{counted(top, 'input')} of {len(sizes)} {carry} {percent(sum(sizes[:top]) / sum(sizes))} of the total"
+    )
     yield Figure(title, Bars(bars, f"mean absolute {axis}"), shap_basis(results, shap), shap.trust)
     for rare in shap.decisive[:3]:
         yield Text(
             f"{capital(terms.label(rare.feature))} matters little on average, but is the largest reason for "
-            f"{percent(rare.share)} of the {terms.rows}. It moves those by {number(rare.mean_absolute, 2)} ({shap.scale})."
+            f"{percent(rare.share)} of the {terms.rows}. "
+            f"It moves those by {number(rare.mean_absolute, 2)} ({shap.scale})."
         )
     if swarms := [f for f in shap.features if len(f.swarm) > 1]:
         widest = max(swarms, key=lambda f: f.swarm[-1].mean - f.swarm[0].mean)
@@ -63,7 +66,9 @@ def _shap(results: Results, shap: Shap) -> Iterator[Block]:
         leader = terms.label(shap.layered[highest.index(max(highest))])
         yield Figure(
             f"Of the leading inputs, {leader} adds most to the highest predictions",
-            Stack(list(map(terms.label, shap.layered)), shap.layers, f"{terms.rows}, by rising {terms.output.label}", axis),
+            Stack(
+                list(map(terms.label, shap.layered)), shap.layers, f"{terms.rows}, by rising {terms.output.label}", axis
+            ),
             f"Each step is the mean of {terms.rows} with similar predictions. Zero is the average prediction.",
             shap.trust,
         )
@@ -76,7 +81,14 @@ def _dependence(results: Results, shap: Shap, dependence: Dependence) -> Figure:
     along = len(quantities) > 2
     shown = list(range(len(quantities))) if along else sorted(np.argsort([-p.share for p in points], kind="stable")[:5])
     places = quantities if along else range(len(shown))
-    lines = [Line(places, [dependence.means[i] for i in shown], colour=FAINT if dependence.partner else BLUE, style="-" if along else "o")]
+    lines = [
+        Line(
+            places,
+            [dependence.means[i] for i in shown],
+            colour=FAINT if dependence.partner else BLUE,
+            style="-" if along else "o",
+        )
+    ]
     for trace, colour in zip(dependence.traces, (BLUE, ORANGE), strict=False):
         if known := [(x, mean) for x, i in zip(places, shown, strict=True) if (mean := trace.means[i]) is not None]:
             x, y = zip(*known, strict=True)
@@ -84,9 +96,16 @@ def _dependence(results: Results, shap: Shap, dependence: Dependence) -> Figure:
     label = capital(feature.label)
     partner = dependence.partner and terms.label(dependence.partner)
     return Figure(
-        f"{label}: its contribution varies most with {partner}" if partner else f"{label} contributes much the same whatever the other inputs",
-        Lines(lines, feature.axis, f"mean SHAP value ({shap.scale})", "number" if along else [points[i].label for i in shown]),
-        f"Colours show {partner}, and grey all rows." if partner else "",
+        f"{label} interacts most with {partner}"
+        if partner
+        else f"{label} contributes much the same whatever the other inputs",
+        Lines(
+            lines,
+            feature.axis,
+            f"mean SHAP value ({shap.scale})",
+            "number" if along else [points[i].label for i in shown],
+        ),
+        f"Colours show {partner}." if partner else "",
         shap.trust,
     )
 
@@ -101,7 +120,11 @@ def _lime(results: Results, lime: Lime) -> Iterator[Block]:
     shown = lime.features[:8]
     yield Figure(
         f"The local models draw on {counted(len(lime.features), 'input')} between them",
-        Bars([Bar(terms.label(f.feature), f.share, remark=_slope(f)) for f in shown], "mean share of a local model", "percent"),
+        Bars(
+            [Bar(terms.label(f.feature), f.share, remark=_slope(f)) for f in shown],
+            "mean share of a local model",
+            "percent",
+        ),
         f"LIME for {lime.rows} {terms.rows}, each fitted to its nearest among {lime.samples:,} made-up rows. "
         f"Slopes are those of the {terms.output.label}.",
         lime.trust,

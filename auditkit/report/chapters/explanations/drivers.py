@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 
 from auditkit.narrative.drivers import LOSS, clear_drivers, drivers_line, rank_text, training_rows_note
-from auditkit.narrative.methods import shap_basis
 from auditkit.report.blocks import Block, Chapter, Figure, Findings, Heading, Table, Text
 from auditkit.report.charts.bars import Bar, Bars
 from auditkit.report.charts.chart import FAINT, PALE_BLUE
 from auditkit.results.permutation import Permutation
 from auditkit.results.results import Results
-from auditkit.results.shap import Shap
-from auditkit.results.wording import counted, number, percent
+from auditkit.results.wording import counted, number
 
 CHARTED = 15
 
@@ -19,8 +17,6 @@ def chapter(results: Results) -> Chapter:
     blocks: list[Block] = []
     if permutation := results.explanations.permutation:
         blocks += _permutation(results, permutation)
-    if shap := results.explanations.shap:
-        blocks += _shap(results, shap)
     return Chapter("drivers", "What drives the model?", blocks)
 
 
@@ -61,21 +57,3 @@ def _permutation(results: Results, permutation: Permutation) -> Iterator[Block]:
         yield Heading("Would the order hold on other rows?")
         yield Findings(results.findings_of("importance_stability"))
         yield Text(training_rows_note(results), "note")
-
-
-def _shap(results: Results, shap: Shap) -> Iterator[Block]:
-    yield Heading("How much does each input move a single prediction?")
-    yield Text(
-        "SHAP values share out the gap between each prediction and the average among the inputs. They need no "
-        "outcomes, so they show what the model uses, whether or not that helps it."
-    )
-    sizes = [f.mean_absolute for f in shap.features]
-    top = min(5, (len(sizes) + 1) // 2)
-    carry = "carries" if top == 1 else "carry"
-    title = (
-        f"{counted(top, 'input')} of {len(sizes)} {carry} {percent(sum(sizes[:top]) / sum(sizes))} of the total"
-        if sum(sizes)
-        else "No input moves the output"
-    )
-    bars = [Bar(results.terms.label(f.feature), f.mean_absolute) for f in shap.features[:CHARTED]]
-    yield Figure(title, Bars(bars, f"mean absolute SHAP value ({shap.scale})"), shap_basis(results, shap), shap.trust)
