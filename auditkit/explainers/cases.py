@@ -101,7 +101,9 @@ def _bands(pool: Pool) -> Iterator[tuple[CaseKind, Ints]]:
     if pool.study.terms.output.cut_off is None:
         starts = {"high": worse, "low": better[::-1]}
     for kind, rows in starts.items():
-        yield from ((kind, leading(rows, share)) for share in ((0.1, 0.25, 0.5) if kind == "near_miss" else (0.25, 0.5)))
+        yield from (
+            (kind, leading(rows, share)) for share in ((0.1, 0.25, 0.5) if kind == "near_miss" else (0.25, 0.5))
+        )
     yield "unusual", np.argsort(-_oddness(pool), kind="stable")[: min(4 * BAND, len(pool.scores) // 2)]
 
 

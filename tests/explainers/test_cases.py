@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from auditkit.explainers.shap import SHAP
-from auditkit.narrative import cases
 from tests.helpers import normal, study_of
 
 

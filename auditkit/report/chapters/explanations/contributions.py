@@ -42,9 +42,7 @@ def _shap(results: Results, shap: Shap) -> Iterator[Block]:
     top = min(5, (sum(size > 0 for size in sizes) + 1) // 2)
     carry = "carries" if top == 1 else "carry"
     bars = [Bar(terms.label(f.feature), f.mean_absolute) for f in shap.features[:CHARTED] if f.mean_absolute]
-    title = (
-        f"{counted(top, 'input')} of {len(sizes)} {carry} {percent(sum(sizes[:top]) / sum(sizes))} of the total"
-    )
+    title = f"{counted(top, 'input')} of {len(sizes)} {carry} {percent(sum(sizes[:top]) / sum(sizes))} of the total"
     yield Figure(title, Bars(bars, f"mean absolute {axis}"), shap_basis(results, shap), shap.trust)
     for rare in shap.decisive[:3]:
         yield Text(
