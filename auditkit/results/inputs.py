@@ -1,7 +1,44 @@
 """The evidence behind the checks on what goes in: the data, and whether this is the right model."""
 
-from auditkit.results.record import Record
+from auditkit.results.record import Real, Record
+
+
+class Reconciliation(Record):
+    compared: int
+    blank: int
+    """Rows with no production score."""
+    differing: int
+    rounding: str
+    """How the production column is written, such as "rounded to 4 decimals"."""
+    cause: str | None = None
+    """What production seems to hold instead, where that accounts for the mismatch."""
+
+
+class InputFacts(Record):
+    """Weighted shares of the audit rows. None where the input's type or the lack of a reference leaves it unknown."""
+
+    missing: Real
+    reference_missing: Real | None = None
+    unseen: Real | None = None
+    """With a category that the model, or else the reference sample, does not have. Other labels match."""
+    sentinel: Real | None = None
+    out_of_range: Real | None = None
+    constant: bool | None = None
+
+
+class DataQuality(Record):
+    inputs: dict[str, InputFacts]
+    duplicate_rows: int | None = None
+    """Rows that repeat an earlier one in every input, by chance or not."""
+    duplicate_ids: int | None = None
+    overlap: int | None = None
+    """Rows whose inputs all equal those of a reference row, by chance or not."""
+    shared_ids: int | None = None
+    """Rows whose id is also in the reference sample."""
+    limited: list[str]
+    """The measures that have a limit."""
 
 
 class InputEvidence(Record):
-    pass
+    score_reconciliation: Reconciliation | None = None
+    data_quality: DataQuality | None = None

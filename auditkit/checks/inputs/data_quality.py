@@ -1,0 +1,187 @@
+"""Faults in the rows themselves: gaps, codes, strangers and copies."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditkit.arrays import Bools
+from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.inputs.copies import Hashes, distinctive, row_keys
+from auditkit.checks.inputs.input_facts import Examined, examine_input
+from auditkit.data.sample import Sample
+from auditkit.explainers.part import FEATURES
+from auditkit.explainers.study import Study
+from auditkit.results.findings import Limits, breaches
+from auditkit.results.inputs import DataQuality
+from auditkit.results.results import CheckText
+from auditkit.results.wording import capital, counted, listing, number, percent
+from auditkit.statistics import mean
+
+
+def _share(name: str, label: str, warn: float) -> Measure:
+    return Measure(name, label, "higher", Limits(warn=warn), "share", (0, 1))
+
+
+MISSING = _share("missing", "Missing values in an input", 0.9)
+MISSING_RISE = _share("missing_rise", "Rise in missing values over the reference", 0.05)
+UNSEEN = _share("unseen", "Rows with an unseen category", 0.01)
+SENTINEL = _share("sentinel", "Rows with a code in place of a number", 0.005)
+CONSTANT = Measure("constant", "Different values of an input", "lower", Limits(warn=2), "count", (0, 2))
+OUT_OF_RANGE = _share("out_of_range", "Rows outside the reference range", 0.01)
+DUPLICATE_ROWS = _share("duplicate_rows", "Rows that are copies", 0.01)
+DUPLICATE_IDS = Measure("duplicate_ids", "Rows that repeat an id", "higher", Limits(warn=0), "count", (0, np.inf))
+OVERLAP = _share("overlap", "Rows also in the reference sample", 0.01)
+MEASURES = (MISSING, MISSING_RISE, UNSEEN, SENTINEL, CONSTANT, OUT_OF_RANGE, DUPLICATE_ROWS, DUPLICATE_IDS, OVERLAP)
+FEWEST_COPIES = 5
+
+Candidate = tuple[Reading, bool]
+"""With whether chance could account for it."""
+
+
+def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    examined = {name: examine_input(study, j) for j, name in enumerate(study.names)}
+    candidates = [each for name, found in examined.items() for each in _of_input(study, name, found)]
+    keys, counts = row_keys(study.sample.table.values), dict[str, int]()
+    for tallies, candidate in (_repeats(study, keys), _repeated_ids(study), _overlap(study, keys)):
+        counts |= tallies
+        candidates += candidate
+
+    def raised(reading: Reading, by_chance: bool) -> bool:
+        measure, given = reading.measure, limits[reading.measure.name]
+        # A limit from the spec is applied as it stands.
+        excused = by_chance and given is measure.limits
+        return not excused and breaches(reading.value or 0, given.inner, measure.worse)
+
+    readings = [reading for reading, by_chance in candidates if raised(reading, by_chance)]
+    if not readings:
+        most = max(found.facts.missing for found in examined.values())
+        headline = "No fault was found in the data."
+        gaps = f"The input with the most gaps has {percent(most)} missing." if most else "No value is missing."
+        readings = [Reading(MISSING, most, headline, f"{headline} {gaps}", len(study.sample))]
+    limited = [name for name, limit in limits.items() if limit.inner is not None]
+    inputs = {name: found.facts for name, found in examined.items()}
+    return Outcome(readings, DataQuality(inputs=inputs, limited=limited, **counts))
+
+
+def _of_input(study: Study, name: str, found: Examined) -> Iterator[Candidate]:
+    facts, label, rows = found.facts, study.terms.label(name), study.terms.rows
+
+    def candidate(measure: Measure, value: float, headline: str, more: str) -> Candidate:
+        text = capital(headline)
+        reading = Reading(measure, value, text, f"{text} {more}", len(study.sample), subject=(name,))
+        return reading, measure.name in found.by_chance
+
+    gaps = f"{label} is missing for {percent(facts.missing)} of the {rows}"
+    yield candidate(MISSING, facts.missing, f"{gaps}.", "What the audit says of its values rests on the rest.")
+    if (before := facts.reference_missing) is not None:
+        yield candidate(
+            MISSING_RISE,
+            facts.missing - before,
+            f"{gaps}, against {percent(before)} in the reference sample.",
+            "The model met fewer such gaps in development, and its source may have changed.",
+        )
+    if facts.unseen:
+        yield candidate(
+            UNSEEN,
+            facts.unseen,
+            f"For {percent(facts.unseen)} of the {rows}, {label} is a category that {found.known_to} does not have.",
+            "These may be new categories, or old ones under another spelling.",
+        )
+    if facts.sentinel:
+        codes = listing([number(code) for code in found.codes], 4, "or") or "a number"
+        yield candidate(
+            SENTINEL,
+            facts.sentinel,
+            f"For {percent(facts.sentinel)} of the {rows}, {label} is {codes}{',' * bool(found.codes)} which looks "
+            "like a code and not an amount.",
+            "It was read as an amount. If it is a code, list it under the feature’s 'special', and check that "
+            "production treats it as the model’s training did (model.missing).",
+        )
+    if facts.constant:
+        yield candidate(CONSTANT, 1, f"{label} is the same in every row.", "These rows cannot show what it does.")
+    if facts.out_of_range:
+        yield candidate(
+            OUT_OF_RANGE,
+            facts.out_of_range,
+            f"For {percent(facts.out_of_range)} of the {rows}, {label} lies outside the reference sample’s range.",
+            "The model had no such values to learn from. A change of unit has the same effect.",
+        )
+
+
+def _repeats(study: Study, keys: Hashes) -> tuple[dict[str, int], list[Candidate]]:
+    table = study.sample.table
+    repeats = np.flatnonzero(pd.Index(keys).duplicated())
+    copies = np.zeros(len(keys), dtype=bool)
+    if len(repeats):
+        copies[repeats] = distinctive(table.columns, table.values, keys, repeats)
+    more = "They count more than once in every result, and make the intervals look narrower than they are."
+    candidate = _of_rows(study, DUPLICATE_ROWS, copies, "are copies of other rows", more)
+    return {"duplicate_rows": len(repeats)}, [candidate]
+
+
+def _repeated_ids(study: Study) -> tuple[dict[str, int], list[Candidate]]:
+    sample = study.sample
+    if sample.ids is None:
+        return {}, []
+    # In a panel, an account comes once in each period. The period is among the extras.
+    keys = pd.DataFrame({"id": sample.ids, "extras": row_keys(sample.extras.values) if sample.extras else 0})
+    repeats = int(np.count_nonzero(keys.duplicated() & (sample.ids != "")))
+    headline = f"An id is used again in {counted(repeats, 'row')}."
+    message = f"{headline} A join may have multiplied rows. The intervals take every row as a separate case."
+    return {"duplicate_ids": repeats}, [(Reading(DUPLICATE_IDS, repeats, headline, message, len(sample)), False)]
+
+
+def _overlap(study: Study, keys: Hashes) -> tuple[dict[str, int], list[Candidate]]:
+    sample, reference = study.sample, study.reference
+    if reference is None:
+        return {}, []
+    earlier = row_keys(reference.table.values)
+    alike = pd.Index(keys).isin(earlier)
+    counts, copies = {"overlap": int(alike.sum())}, np.zeros(len(keys), dtype=bool)
+    if np.array_equal(np.sort(keys), np.sort(earlier)):
+        copies = alike
+    elif alike.any():
+        pooled = np.concatenate([sample.table.values, reference.table.values])
+        copies[alike] = distinctive(sample.table.columns, pooled, np.append(keys, earlier), np.flatnonzero(alike))
+    if sample.ids is not None and reference.ids is not None:
+        shared = pd.Index(sample.ids).isin(reference.ids) & (sample.ids != "")
+        counts["shared_ids"] = int(shared.sum())
+        same = shared & pd.Index(_with_ids(sample, keys)).isin(_with_ids(reference, earlier))
+        # Where each file numbers its own rows from 1, ids agree and the rows mostly do not.
+        if same.sum() > 0.9 * shared.sum():
+            copies = copies | same
+    more = (
+        "If the model was trained on that sample, its accuracy and calibration here look better than they will on "
+        "new cases, and inputs that it overfitted look useful. Any drift between the two samples is understated."
+    )
+    return counts, [_of_rows(study, OVERLAP, copies, "also occur in the reference sample", more)]
+
+
+def _with_ids(sample: Sample, keys: Hashes) -> Any:
+    return keys + pd.util.hash_array(sample.ids, categorize=False)
+
+
+def _of_rows(study: Study, measure: Measure, copies: Bools, what: str, more: str) -> Candidate:
+    share = mean(copies.astype(float), study.sample.weights)
+    headline = f"Of the {study.terms.rows} audited, {percent(share)} {what}."
+    message = f"{headline} Matches that chance could explain are not counted. {more}"
+    return Reading(measure, share, headline, message, len(copies)), bool(copies.sum() < FEWEST_COPIES)
+
+
+DATA_QUALITY = Check(
+    "data_quality",
+    CheckText(
+        title="Quality of the data",
+        question="Are the rows fit to audit the model on?",
+        method="Each input is searched for missing values, unseen categories, codes such as −999, a single value and "
+        "values outside the reference sample’s range. Rows are searched for copies, repeated ids and rows that are "
+        "also in the reference sample. At the default limits, what chance would give in clean data is not raised.",
+        advice="Trace the fault to its source and correct the extract, or record why it is expected. Until then, "
+        "treat the results for the inputs and rows concerned with care.",
+    ),
+    MEASURES,
+    run,
+    needs=(FEATURES,),
+)
