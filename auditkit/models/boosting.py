@@ -25,7 +25,7 @@ class Boosted:
     count: int
     names: list[str] | None
     levels: Mapping[int, tuple[Level, ...]]
-    output: Output
+    output: Output | None
     classes: tuple[Level, ...]
     total: int
     best: int | None
@@ -125,7 +125,7 @@ def labelled(boosted: Boosted, wrapper: Any) -> Boosted:
     """With the labels that a scikit-learn wrapper keeps beside its booster."""
     if not hasattr(wrapper, "classes_"):
         return boosted
-    output: Output = "decision" if boosted.output == "value" else boosted.output
+    output: Output = "decision" if boosted.output == "value" else boosted.output or "probability"
     return replace(boosted, classes=tuple(wrapper.classes_.tolist()), output=output)
 
 

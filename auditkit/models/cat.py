@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from functools import lru_cache, partial
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,9 @@ from auditkit.models.refusals import extra, reading, refusal, require, require_o
 def read_catboost(data: bytes) -> Any:
     catboost = extra("catboost", "catboost")
     require(8 + int.from_bytes(data[4:8], "little") <= len(data), "it is cut short")
-    with reading("CatBoost model"):
-        trial = subprocess.run([sys.executable, "-P", "-c", _TRIAL], input=data, capture_output=True, timeout=120)
+    with reading("CatBoost model"), TemporaryDirectory() as scratch:
+        command = [sys.executable, "-P", "-c", _TRIAL]
+        trial = subprocess.run(command, input=data, capture_output=True, timeout=300, cwd=scratch)
         require(trial.returncode == 0, "CatBoost cannot read and score it")
         return catboost.CatBoost().load_model(blob=data)
 
@@ -31,10 +33,10 @@ def read_catboost(data: bytes) -> Any:
 # The format is CatBoost's own, and it follows a file's indices unchecked. So another process takes the risk first:
 # exporting the model visits every split, and scoring visits the tables of categories.
 _TRIAL = """
-import os, sys, catboost
+import sys, catboost
 model = catboost.CatBoost().load_model(blob=sys.stdin.buffer.read())
 if not model.get_text_feature_indices() and not model.get_embedding_feature_indices():
-    model.save_model(os.devnull, format="json")
+    model.save_model("trial.json", format="json")
     labelled = set(model.get_cat_feature_indices())
     numbers = (-1e30, -1, 0, 1, 1e30, float("nan"))
     model.predict([[str(x) if j in labelled else x for j in range(len(model.feature_names_))] for x in numbers])

@@ -66,6 +66,8 @@ def audited(fitted: Fitted, options: ModelOptions, positive: str | None) -> Load
     column = None
     if classes:
         column, facts["Audited class"] = _audited_class(classes, positive)
+    elif positive is not None and output != "value":
+        facts["Audited class"] = f"{positive} (the model's number is taken to be for this outcome)"
     if output == "decision":
         facts["Output"] = "a decision score, higher for the audited class: the model gives no probabilities"
 

@@ -3,7 +3,6 @@
 import hashlib
 import sys
 import traceback
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -18,6 +17,7 @@ from auditkit.models.files import importing_from
 from auditkit.models.fitted import Fitted
 from auditkit.models.inputs import input_names
 from auditkit.models.options import ModelOptions
+from auditkit.models.quiet import quietly
 from auditkit.models.refusals import LABELS_ONLY, refusal
 
 
@@ -26,7 +26,7 @@ def from_function(function: Callable[[pd.DataFrame], Any], options: ModelOptions
     classes = tuple(options.classes or ())
 
     def scores(table: Table) -> Any:
-        with warnings.catch_warnings(action="ignore"):
+        with quietly():
             return _numbers(function(table.frame()), len(table), len(classes))
 
     return Fitted(

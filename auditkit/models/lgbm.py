@@ -38,6 +38,9 @@ def describe(model: Any, options: ModelOptions, text: str | None = None) -> Boos
     levels, uncoded = _levels(booster, header["feature_infos"].split(" "), _declared(text), names, options)
     class_count = int(header["num_class"])
     output: Output = "probability" if objective in _PROBABILITIES else "decision" if class_count > 1 else "value"
+    if objective == "cross_entropy":
+        # It serves both for two classes and for shares, such as a loss rate.
+        output = options.output or output
 
     def predict(matrix: Floats, rounds: int, offset: Floats | None, margin: bool) -> Any:
         if offset is None and not margin:

@@ -85,7 +85,7 @@ def _parsed(options: dict[str, Any]) -> ModelOptions:
 def _open(options: ModelOptions, folder: Path, positive: str | None, allow_code: bool, by_position: bool) -> Model:
     if options.callable is None:
         typed = options.path or ""
-        with _blaming(typed):
+        with _blaming(typed), reading("model"):
             fitted, digest = _from_path(folder / Path(typed).expanduser(), options, allow_code)
             if fitted.inputs is None and fitted.needs_names and not by_position:
                 raise names_needed()

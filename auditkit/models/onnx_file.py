@@ -44,7 +44,7 @@ def from_onnx(data: bytes, options: ModelOptions) -> Fitted:
         settings = runtime.SessionOptions()
         # With more threads, the trees of a forest are added up in an order that depends on the machine.
         settings.intra_op_num_threads, settings.log_severity_level = 1, 4
-        session = runtime.InferenceSession(data, settings, providers=["CPUExecutionProvider"])
+        session = runtime.InferenceSession(data, settings, providers=["CPUExecutionProvider"], enable_fallback=False)
         ports = _ports(session.get_inputs(), options)
         chosen, has_label = _score_output(session.get_outputs())
         stored = _stored_classes(onnx, proto) if has_label or chosen.type.startswith("seq") else ()

@@ -1,5 +1,6 @@
 """What a scikit-learn model expects of each raw column, found by following the columns through its steps."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -20,6 +21,7 @@ from auditkit.models.inputs import plain_levels
 from auditkit.models.libraries import booster_within, library_of
 from auditkit.models.refusals import refusal
 
+_FRAGILE = re.compile(r"0\d+|NA|N/A|None")
 _COMMITTEES = (
     VotingClassifier,
     VotingRegressor,
@@ -34,8 +36,8 @@ _COMMITTEES = (
 class Need:
     """What the steps that see one raw column ask of it."""
 
-    raw: bool = False
-    """False for a column that a step made, which stands here only to keep the others in their places."""
+    name: str | None = None
+    """None for a column that a step made, which stands here only to keep the others in their places."""
     used: bool = False
     kind: Literal["number", "category"] | None = None
     levels: tuple[Level, ...] = ()
@@ -77,8 +79,8 @@ def members(model: Any) -> list[Any]:
     return list(model.estimators_) if isinstance(model, _COMMITTEES) else []
 
 
-def needs_of(model: Any, count: int) -> list[Need]:
-    needs = [Need(raw=True) for _ in range(count)]
+def needs_of(model: Any, names: Sequence[str]) -> list[Need]:
+    needs = [Need(name) for name in names]
     _follow(model, needs)
     return needs
 
@@ -88,7 +90,10 @@ def _follow(step: Any, columns: list[Need]) -> list[Need]:
     if not columns or step is None or isinstance(step, str):
         return [] if step == "drop" else columns
     if isinstance(step, Pipeline):
+        given = columns
         for _, inner in step.steps:
+            if not columns:
+                _protect_labels(inner, given)
             columns = _follow(inner, columns)
         return columns
     if isinstance(step, ColumnTransformer):
@@ -109,7 +114,7 @@ def _follow(step: Any, columns: list[Need]) -> list[Need]:
         return _follow_imputer(step, columns)
     if boosted := booster_within(step):
         for j, column in enumerate(columns):
-            if j in boosted.unlabelled and column.raw:
+            if j in boosted.unlabelled and column.name is not None:
                 raise refusal("The booster inside stores no usable category labels.", "Give a function as 'callable'.")
             if j in boosted.levels and j not in boosted.uncoded:
                 column.category(boosted.levels[j])
@@ -130,6 +135,17 @@ def _follow(step: Any, columns: list[Need]) -> list[Need]:
         for column in columns:
             column.number()
     return []
+
+
+def _protect_labels(step: Any, columns: list[Need]) -> None:
+    """Behind the user's own code a column may have become anything, so its cells decide its type. But they would turn
+    the label 00501 into a number and NA into a blank, so believe an encoder that has such labels for that name."""
+    unsettled = {column.name: column for column in columns if column.kind is None}
+    names = getattr(step, "feature_names_in_", ())
+    if unsettled.keys() & set(names):
+        for later in needs_of(step, names):
+            if later.name in unsettled and any(_FRAGILE.fullmatch(x) for x in later.levels if isinstance(x, str)):
+                unsettled[later.name].category(later.levels)
 
 
 def _use(columns: list[Need]) -> None:

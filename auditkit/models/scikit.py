@@ -1,6 +1,5 @@
 """scikit-learn estimators, Pipelines and wrappers, and anything else that predicts as they do."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,6 +26,7 @@ from auditkit.models.libraries import booster_within, library_of
 from auditkit.models.model import Core
 from auditkit.models.options import ModelOptions
 from auditkit.models.pipelines import Need, delegate, members, needs_of
+from auditkit.models.quiet import quietly
 from auditkit.models.refusals import LABELS_ONLY, refusal, require_one_output
 
 
@@ -41,7 +41,7 @@ def from_estimator(model: Any, options: ModelOptions) -> Fitted:
     names = input_names(stored, count, options)
     own_code = library_of([*steps, final][0]) not in ("sklearn", "xgboost", "lightgbm")
     count = len(names) if names else None if own_code else count
-    needs = needs_of(model, count or 0)
+    needs = needs_of(model, names or [""] * (count or 0))
     if names is None:
         for need in needs:
             need.used = True
@@ -208,7 +208,7 @@ def _cells(column: Column, values: Floats, need: Need) -> Any:
 def _calling(table: Table, needs: list[Need]) -> Iterator[None]:
     """Quietly, and on one thread: a forest's threads add up its trees in whatever order they finish."""
     try:
-        with warnings.catch_warnings(action="ignore"), joblib.parallel_config(backend="sequential"):
+        with quietly(), joblib.parallel_config(backend="sequential"):
             yield
     except ValueError as error:
         if isinstance(error, InputError) or not (problem := _diagnosis(table, needs, str(error))):

@@ -48,11 +48,10 @@ def describe(model: Any, options: ModelOptions, version: Sequence[int] | None = 
     if linear and options.rounds:
         raise refusal("A linear booster keeps only its last round.", "Remove this option.", "rounds")
     class_count = int(shape["num_class"])
-    output = _OUTPUTS.get(objective, "decision" if class_count > 1 else "value")
-    if objective == "reg:logistic" and (
-        hasattr(model, "classes_") or options.classes or options.output == "probability"
-    ):
-        output = "probability"
+    output: Output | None = _OUTPUTS.get(objective, "decision" if class_count > 1 else "value")
+    if objective == "reg:logistic":
+        # It serves both for two classes and for shares, such as a loss rate.
+        output = "probability" if options.classes else options.output
 
     def predict(matrix: Floats, rounds: int, offset: Floats | None, margin: bool) -> Any:
         # These two objectives' own final output is a label.
@@ -79,7 +78,7 @@ def describe(model: Any, options: ModelOptions, version: Sequence[int] | None = 
         levels=levels,
         unlabelled=tuple(j for j in categorical if j not in levels),
         output=output,
-        classes=() if output == "value" else _classes(booster, max(class_count, 2)),
+        classes=() if output in (None, "value") else _classes(booster, max(class_count, 2)),
         total=total,
         best=None if best is None else int(best) + 1,
         predict=predict,

@@ -162,6 +162,13 @@ def test_the_audited_class_of_a_bare_booster(positive, column, numbers, scored):
     assert_allclose(scored(model, frame), fitted.predict_proba(frame)[:, column], atol=1e-7)
 
 
+def test_a_logistic_regression_objective_may_be_a_share(numbers, scored):
+    frame, risk = numbers
+    fitted = xgb.XGBRegressor(n_estimators=3, objective="reg:logistic").fit(frame, risk > 0)
+    assert (load_model(fitted).probability, load_model(fitted, output="value").probability) == (None, False)
+    assert_allclose(scored(load_model(fitted, output="probability", positive=0), frame), 1 - fitted.predict(frame))
+
+
 def test_lightgbm_lists_find_their_columns(loans, scored):
     frame, risk = loans
     grade = pd.Categorical.from_codes(np.digitize(risk, [-1, 1]), ["C", "B", "A"], ordered=True)

@@ -21,6 +21,7 @@ from sklearn.svm import SVC
 from auditkit.data.table import Input
 from auditkit.errors import InputError
 from auditkit.models.load import load_model
+from auditkit.models.trees.columns import sources
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -100,6 +101,30 @@ def test_none_as_the_blank_of_training(raw, scored):
     encoder = preprocessing.OneHotEncoder(handle_unknown="ignore")
     fitted = make_pipeline(encoder, linear_model.LogisticRegression()).fit(frame, raw[1])
     assert_allclose(scored(load_model(fitted, positive="good"), frame), fitted.predict_proba(frame)[:, 1])
+
+
+def test_labels_that_look_like_numbers_survive_behind_a_function(numbers, scored):
+    frame = numbers[0].assign(postcode=["00501", "10001"] * 150)
+    bands = preprocessing.FunctionTransformer(lambda rows: rows.assign(debt=np.where(rows.debt > 0, "high", "low")))
+    columns = make_column_transformer((preprocessing.OneHotEncoder(), ["postcode", "debt"]), remainder="passthrough")
+    fitted = make_pipeline(bands, columns, linear_model.Ridge()).fit(frame, numbers[1])
+    model = load_model(fitted)
+    assert model.inputs == (Input("income"), Input("debt"), Input("postcode", "category", ("00501", "10001")))
+    assert_allclose(scored(model, frame), fitted.predict(frame))
+
+
+def test_scoring_prints_nothing(raw, scored, capfd):
+    fitted = pipeline(lgb.LGBMClassifier(n_estimators=2, feature_fraction=0.9, verbose=1)).fit(*raw)
+    model = load_model(fitted, positive="bad")
+    capfd.readouterr()
+    scored(model, raw[0])
+    assert capfd.readouterr() == ("", "")
+
+
+def test_trees_are_read_behind_dropped_columns(raw):
+    wide = raw[0].assign(name="someone")[["name", *raw[0].columns]]
+    model = load_model(pipeline(ensemble.RandomForestClassifier(2)).fit(wide, raw[1]), positive="bad")
+    assert sources(model.core.steps, np.arange(4)).tolist() == [1, 1, 1, 3, 3, 3, 0, 2]
 
 
 def test_absent_sparse_entries_are_missing_to_xgboost(raw, table_for):
