@@ -9,7 +9,7 @@ from auditkit.trees.pairs import add_pair_values
 from auditkit.trees.paths import Game
 from auditkit.trees.quadrature import path_values
 from auditkit.trees.runtime import run_all, spans
-from auditkit.trees.tables import CODE_BITS, table_values
+from auditkit.trees.tables import CODE_BITS, add_table_values
 
 
 def _costs(most: Ints, leaves: Floats, rows: int, others: int) -> tuple[Floats, Floats]:
@@ -39,13 +39,12 @@ def estimated_seconds(game: Game, rows: int, others: int) -> float:
     return float(np.minimum(*_costs(*_shapes(game)[1:], rows, others)).sum() / 1e9)
 
 
-def shapley_values(game: Game, bins: Bins, rows: int, background: Bins | None, weights: Floats) -> Floats:
-    """Rows by players. Path-dependent without a background; with one, `weights` has a number for each of its rows."""
+def add_shapley_values(game: Game, bins: Bins, background: Bins | None, weights: Floats, out: Floats) -> None:
+    """Add to `out`, rows by players. `weights` has one for each background row; with none, values are path-dependent."""
     roots, most, leaves = _shapes(game)
-    tabled = worth_tabulating(most, leaves, rows, len(weights))
-    out = np.zeros((rows, game.players))
+    tabled = worth_tabulating(most, leaves, len(out), len(weights))
     if tabled.any():
-        out[:] = table_values(game, roots[tabled], bins, rows, background, weights)
+        add_table_values(game, roots[tabled], bins, background, weights, out)
     rest, lanes = roots[~tabled], np.pad(weights, (0, -len(weights) % LANES))
     unfinished = roots[tabled & (most >= CODE_BITS)]
 
@@ -59,4 +58,3 @@ def shapley_values(game: Game, bins: Bins, rows: int, background: Bins | None, w
 
     if len(rest) or len(unfinished):
         run_all(walk, spans(len(bins), min(len(bins) // 8 + 1, 16)))
-    return out

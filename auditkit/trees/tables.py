@@ -49,9 +49,11 @@ def patches_of(game: Game, roots: Ints, rows: int) -> tuple[Ints, Ints]:
     return tops, bits[tops]
 
 
-def table_values(game: Game, roots: Ints, bins: Bins, rows: int, background: Bins | None, weights: Floats) -> Floats:
-    """Rows by players, from the leaves with under `CODE_BITS` players. With no background, `DENSE_PLAYERS` at most."""
-    forest = game.forest
+def add_table_values(
+    game: Game, roots: Ints, bins: Bins, background: Bins | None, weights: Floats, out: Floats
+) -> None:
+    """Add the part of the leaves with under `CODE_BITS` players. With no background, none may exceed `DENSE_PLAYERS`."""
+    forest, rows = game.forest, len(out)
     others = bins[:0] if background is None else background
     tops, bits = patches_of(game, roots, rows)
     sums = aligned(-(-game.players // OCTET), rows, OCTET)
@@ -92,7 +94,8 @@ def table_values(game: Game, roots: Ints, bins: Bins, rows: int, background: Bin
 
         run_all(tabulate, range(len(scratches)))
         run_all(look_up, spans(rows, min(rows // threads() + 1, 2**13)))
-    return sums.transpose(1, 0, 2).reshape(rows, -1)[:, : game.players]
+    for part in spans(rows, 2**13 // len(sums) + 1):
+        out[part] += sums[:, part].transpose(1, 0, 2).reshape(-1, len(sums) * OCTET)[:, : game.players]
 
 
 def _powers() -> Floats:

@@ -18,7 +18,7 @@ from auditkit.trees.paths import Game, game_of
 from auditkit.trees.predict import predict, predict_changed, sweep
 from auditkit.trees.quadrature import interaction_values
 from auditkit.trees.runtime import in_parallel, run_all, spans
-from auditkit.trees.shapley import estimated_seconds, shapley_values
+from auditkit.trees.shapley import add_shapley_values, estimated_seconds
 
 BLOCK_CELLS = 2**17
 """About how many numbers one thread works on at a time."""
@@ -63,16 +63,16 @@ class Reading:
             shares = shares / shares.sum()
         values = np.zeros((len(table), game.players))
         for rows in self.binner.passes(table):
-            bins, count = self.binner.bins(table.take(rows)), rows.stop - rows.start
+            bins = self.binner.bins(table.take(rows))
             if background is None:
-                values[rows] = shapley_values(game, bins, count, None, np.empty(0))
+                add_shapley_values(game, bins, None, np.empty(0), values[rows])
                 continue
             baseline = 0.0
             for part in self.binner.passes(background):
-                # Explaining a population against itself is the usual case, and half the work is then shared.
-                same = part == rows and np.array_equal(table.values[rows], background.values[part], equal_nan=True)
-                others = bins if same else self.binner.bins(background.take(part))
-                values[rows] += shapley_values(game, bins, count, others, shares[part])
+                others = bins if background is table and part == rows else self.binner.bins(background.take(part))
+                if part == rows and np.array_equal(others, bins):
+                    others = bins  # The usual case, a population against itself, in which half the work is shared.
+                add_shapley_values(game, bins, others, shares[part], values[rows])
                 baseline += (self._sums(others, 1)[0, : len(shares[part])] * shares[part]).sum()
         values /= self.divisor
         return values, float(baseline / self.divisor)
