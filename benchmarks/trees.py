@@ -24,7 +24,7 @@ from sklearn import ensemble, inspection
 from woodelf import WoodelfExplainer
 
 import auditkit
-from auditkit.api import prepared
+from auditkit.api.arguments import prepared
 from benchmarks.common import adult, adult_model, setting, taiwan, taiwan_model, timed
 
 SAMPLE = 5000
@@ -123,7 +123,8 @@ def reference(model: Any, X: pd.DataFrame, y: pd.Series) -> Iterator[tuple[Any, 
 
 def synthetic(rows: int, features: int, levels: int = 0) -> tuple[pd.DataFrame, pd.Series]:
     rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.normal(size=(rows, features))).add_prefix("x")
+    # In 64ths, which every library holds exactly, so that none is faulted for how it rounds at a threshold.
+    X = pd.DataFrame(np.rint(64 * rng.normal(size=(rows, features))) / 64).add_prefix("x")
     signal = X @ (rng.normal(size=features) * 3 / features**0.5) + X["x0"] * X["x1"] + rng.normal(size=rows)
     for name in X.columns[: 3 if levels else 0]:
         codes = rng.integers(levels, size=rows)
@@ -142,9 +143,9 @@ def million_rows() -> Iterator[tuple[Any, Job]]:
     X, y = synthetic(1_000_000, 12)
     model = xgboost.XGBClassifier(n_estimators=20).fit(X[:50_000], y[:50_000])
     for job in (
-        shap_job(model, X, "Woodelf"),
+        shap_job(model, X, "XGBoost", "Woodelf"),
         shap_job(model, X, "Woodelf", background=X),
-        shuffle_job(model, X, y, 2),
+        shuffle_job(model, X, y, 1),
     ):
         yield model, job
 

@@ -40,7 +40,7 @@ def estimated_seconds(game: Game, rows: int, others: int) -> float:
 
 
 def add_shapley_values(game: Game, bins: Bins, background: Bins | None, weights: Floats, out: Floats) -> None:
-    """Add to `out`, rows by players. `weights` has one for each background row; with none, values are path-dependent."""
+    """Add to `out`, rows by players. `weights` has one for each background row. No background: path-dependent."""
     roots, most, leaves = _shapes(game)
     tabled = worth_tabulating(most, leaves, len(out), len(weights))
     if tabled.any():

@@ -83,6 +83,17 @@ CASES = {
         VALUE,
     ),
     "target-encoded": (encoded(preprocessing.TargetEncoder(), ensemble.RandomForestClassifier(**FEW)), TEXT, FLAG),
+    "dropped column, own function": (
+        make_pipeline(
+            make_column_transformer(
+                (preprocessing.FunctionTransformer(lambda x: np.c_[x, x**2]), ["tenths"]),
+                ("passthrough", ["seconds", "region", "gappy"]),
+            ),
+            xgb.XGBRegressor(**XGB),
+        ),
+        pd.concat([VALUE.rename("unused"), NUMBERS], axis=1),
+        VALUE,
+    ),
     "union": (
         make_pipeline(
             make_union(preprocessing.KBinsDiscretizer(strategy="uniform"), preprocessing.FunctionTransformer(np.cbrt)),

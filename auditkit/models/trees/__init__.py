@@ -1,6 +1,8 @@
 """Exact, fast explanations for tree models. Numba is imported only once such a model is met."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
 
@@ -27,13 +29,20 @@ def with_trees(model: Model, table: Table, *others: Table) -> Model:
     return model if trees is None else replace(model, trees=trees)
 
 
+@contextmanager
+def _known_form() -> Iterator[None]:
+    """Readers look inside other libraries' objects, which another version may lay out differently."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise Unreadable("it is stored in a form that auditkit does not know") from error
+
+
 def _read(core: Core) -> Ensemble | None:
     packages = {kind.__module__.partition(".")[0] for kind in type(core.estimator).__mro__}
     library = next((name for name in ("xgboost", "lightgbm", "sklearn") if name in packages), None)
-    try:
+    with _known_form():
         return import_module(f"{__name__}.from_{library}").read(core) if library else None
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise Unreadable("they are stored in a form that auditkit does not know") from error
 
 
 def _verified(model: Model, core: Core, tables: list[Table]) -> Trees | None:
@@ -44,9 +53,10 @@ def _verified(model: Model, core: Core, tables: list[Table]) -> Trees | None:
 
     source: Ints = np.arange(len(tables[0].columns))
     if core.steps is not None:
-        from auditkit.models.trees.columns import sources
+        from auditkit.models.trees.columns import features_behind
 
-        source = sources(core.steps, source)
+        with _known_form():
+            source = features_behind(core.steps, tables[0].names)
     reading = reading_of(ensemble, core, source)
     verify(model, reading, tables, ensemble.precision)
     return reading

@@ -24,6 +24,20 @@ _ONE_FOR_ONE = (
 )
 
 
+def features_behind(steps: Any, names: list[str]) -> Ints:
+    """The position in `names` of the feature behind each column that the steps hand to the estimator."""
+    first = steps[0]
+    source = sources(steps, np.arange(getattr(first, "n_features_in_", len(names))))
+    if getattr(first, "n_features_in_", len(names)) == len(names):
+        return source
+    # The table leaves out the inputs that the steps drop.
+    stored = getattr(first, "feature_names_in_", None)
+    kept = np.unique(source) if stored is None else np.flatnonzero(np.isin(stored, names))
+    if len(kept) != len(names) or not np.isin(source, kept).all():
+        raise Unreadable("its columns could not be traced to the features")
+    return np.searchsorted(kept, source)
+
+
 def sources(step: Any, given: Ints) -> Ints:
     """The raw feature behind each column that leaves a step, from the one behind each column that enters it."""
     kind = type(step)  # A subclass could do anything.
@@ -31,15 +45,14 @@ def sources(step: Any, given: Ints) -> Ints:
         return given
     if step == "drop" or not len(given):
         return given[:0]
-    if kind is pipeline.Pipeline or kind in (list, tuple):
-        for part in step.steps if kind is pipeline.Pipeline else step:
-            given = sources(part[1] if isinstance(part, tuple) else part, given)
+    if kind is pipeline.Pipeline:
+        for _, part in step.steps:
+            given = sources(part, given)
         return given
     if kind is pipeline.FeatureUnion:
         return np.concatenate([sources(part, given) for _, part in step.transformer_list])
     if kind is compose.ColumnTransformer:
-        taken = step._transformer_to_input_indices
-        return np.concatenate([sources(part, given[taken[name]]) for name, part, _ in step.transformers_])
+        return np.concatenate([_branch(step, name, part, given) for name, part, _ in step.transformers_])
     if kind is preprocessing.FunctionTransformer and (step.func is None or _elementwise(step.func)):
         return given
     if kind is preprocessing.OneHotEncoder:
@@ -56,6 +69,15 @@ def sources(step: Any, given: Ints) -> Ints:
     if isinstance(step, feature_selection.SelectorMixin):
         return given[np.flatnonzero(step.get_support())]
     raise Unreadable(f"its {kind.__name__} step is not known to work on one feature at a time")
+
+
+def _branch(columns: Any, name: str, step: Any, given: Ints) -> Ints:
+    taken, place = (
+        given[np.array(columns._transformer_to_input_indices[name], dtype=int)],
+        columns.output_indices_[name],
+    )
+    # Whatever a step does with one feature alone, it mixes no others in.
+    return np.repeat(taken[0], place.stop - place.start) if len(set(taken)) == 1 else sources(step, taken)
 
 
 def _elementwise(function: Any) -> bool:

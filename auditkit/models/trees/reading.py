@@ -9,7 +9,7 @@ from auditkit.arrays import Floats, Ints
 from auditkit.data.table import Table
 from auditkit.models.model import Answer, Core, Question
 from auditkit.models.trees.binning import bin_splits
-from auditkit.models.trees.ensemble import LOGISTIC, SOFTMAX, Ensemble, Link, linked
+from auditkit.models.trees.ensemble import PROBABILITY, SOFTMAX, Ensemble, Link, linked
 from auditkit.models.trees.questions import Asked, ask
 from auditkit.models.trees.rows import Binner
 from auditkit.trees.forest import Bins, Forest, plant
@@ -168,8 +168,8 @@ def reading_of(ensemble: Ensemble, core: Core, source: Ints) -> Reading:
     e = ensemble
     left, right, roots = linked(e, len(source))
     cuts, splits, sets = bin_splits(e)
-    # With one output for two classes, the first class's log-odds are the second's negated.
-    sign = -1.0 if e.link is LOGISTIC and len(e.base) == 1 and core.column == 0 else 1.0
+    # With one output for two classes, the first class's margin is the second's negated.
+    sign = -1.0 if e.link is not PROBABILITY and len(e.base) == 1 and core.column == 0 else 1.0
     value = np.where(left < 0, e.value, 0.0) * sign
     # On a grid so fine that it barely moves them, values add up exactly. Equal rows then tie by every route.
     bound = np.maximum.reduceat(np.abs(value), roots).sum() + np.abs(e.base).max()
