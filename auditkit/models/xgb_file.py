@@ -28,7 +28,8 @@ def read_booster(data: bytes) -> tuple[Any, list[int]]:
     import xgboost
 
     document = checked(data)
-    if list(document["version"]) < [1, 6] and not data.startswith(b"{L"):
+    # The library also leaves the Unicode escapes that other JSON writers use undecoded.
+    if not data.startswith(b"{L") and (document["version"] < [1, 6] or b"\\u" in data):
         data = json.dumps(_updated(document), ensure_ascii=False).encode()
     with warnings.catch_warnings(action="ignore"):
         return xgboost.Booster(model_file=bytearray(data)), list(document["version"])

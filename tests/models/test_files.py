@@ -65,9 +65,10 @@ def test_a_spec_must_name_the_inputs_of_a_model_that_does_not():
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_json_as_an_editor_saves_it(encoding, scored, tmp_path):
-    text = json.dumps(json.loads((OLD / "2.1.4-dart.json").read_text()), indent=2)
+    text = json.dumps(json.loads((OLD / "2.1.4-dart.json").read_text().replace("debt", "débt")), indent=2)
     (tmp_path / "model.txt").write_text(text + "\n", encoding=encoding, newline="\r\n")
-    assert_allclose(scored(opened(tmp_path, path="model.txt"), OLD_ROWS), OLD_SCORES["2.1.4-dart.json"], atol=2e-7)
+    rows = OLD_ROWS.rename(columns={"debt": "débt"})
+    assert_allclose(scored(opened(tmp_path, path="model.txt"), rows), OLD_SCORES["2.1.4-dart.json"], atol=2e-7)
 
 
 @pytest.mark.parametrize(
