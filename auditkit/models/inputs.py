@@ -95,7 +95,7 @@ def texts(table: Table, j: int, blank: str | None, spelling: Callable[[Level], s
     if blank is None and (codes < 0).any():
         raise refusal(
             f"'{column.name}' has blanks, and the model takes only text for it.",
-            "Give the text that stood for a blank in training.",
+            "Give the text that stood for a blank in training. Cells such as NA are read as blanks.",
             "missing_category",
         )
     spelled, words = pd.factorize(np.array([*map(spelling, levels), blank or ""], dtype=object))
