@@ -73,7 +73,9 @@ def page():
         title = top if top in {"model", "data", "features", "explainers", "checks", "report"} else "General"
         sections.setdefault(title, []).append(row)
     header = "| Field | Type | Default | Meaning |\n|---|---|---|---|\n"
-    return INTRODUCTION + "".join(f"\n## {title}\n\n{header}" + "\n".join(rows) + "\n" for title, rows in sections.items())
+    return INTRODUCTION + "".join(
+        f"\n## {title}\n\n{header}" + "\n".join(rows) + "\n" for title, rows in sections.items()
+    )
 
 
 if __name__ == "__main__":

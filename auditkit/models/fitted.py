@@ -90,6 +90,7 @@ def audited(fitted: Fitted, options: ModelOptions, positive: str | None) -> Load
         native_predict=_within_0_and_1(main) if output == "probability" and not vouched else main,
         probability=None if output is None else output == "probability",
         classes=classes,
+        positive=None if column is None else classes[column],
         threshold=threshold,
         core=fitted.core and replace(fitted.core, column=column),
         facts=facts,

@@ -8,6 +8,7 @@ import numpy as np
 
 from auditkit.arrays import Floats, Ints
 from auditkit.data.table import Input, Level, Table
+from auditkit.errors import InputError
 
 BATCH_CELLS = 2_000_000
 """Made-up rows go to a model in batches of about this many cells: enough to hide its overhead, and 16 MB."""
@@ -116,6 +117,8 @@ class Model:
     def predict(self, table: Table) -> Floats:
         try:
             scores = np.asarray(self.native_predict(table), dtype=np.float64)
+        except InputError:
+            raise
         except (Exception, SystemExit) as error:
             raise ModelError(f"The model raised {type(error).__name__}.") from error
         if scores.shape not in {(len(table),), (len(table), 1)}:
