@@ -14,6 +14,8 @@ from auditkit.statistics import effective_rows, mean
 
 SIGMAS = 4
 """How far beyond chance a share has to be. Hundreds of inputs may be tested, and none should be raised by luck."""
+RARE = 1e-5
+"""The same, as a probability."""
 FEWEST_FOR_CONSTANT = 30
 
 
@@ -46,7 +48,8 @@ def examine_input(study: Study, j: int) -> Examined:
     if len(values) >= FEWEST_FOR_CONSTANT:
         facts["constant"] = bool((values == values[0]).all())
         # A rare flag may happen to be off in every audit row.
-        chance["constant"] = earlier is not None and 0 < np.mean(earlier != values[0]) * len(values) < 10
+        if facts["constant"] and earlier is not None and (others := int(np.sum(earlier != values[0]))):
+            chance["constant"] = (len(earlier) / (len(earlier) + len(values))) ** others > RARE
 
     if column.is_category and (levels or earlier is not None):
         unseen = values >= levels if levels or earlier is None else ~blank & ~np.isin(values, earlier)
@@ -67,7 +70,7 @@ def examine_input(study: Study, j: int) -> Examined:
                 low, high, measured = known.min(), known.max(), quantity & ~coded
                 outside = measured & ((values < low - 1e-7 * abs(low)) | (values > high + 1e-7 * abs(high)))
                 facts["out_of_range"] = mean(outside.astype(float), weights)
-                chance["out_of_range"] = _chance_outside(int(outside.sum()), int(measured.sum()), len(known)) > 1e-5
+                chance["out_of_range"] = _chance_outside(int(outside.sum()), int(measured.sum()), len(known)) > RARE
     by_chance = frozenset(name for name, could in chance.items() if could)
     return Examined(
         InputFacts.model_validate(facts), by_chance, codes, "the model" if levels else "the reference sample"
