@@ -160,7 +160,9 @@ def _lines(blocks: Blocks, prepared: Prepared, schema: str) -> Iterator[str]:
         if name not in blocks["data"]:
             yield noted(f"  # {name}: {kind}", REMARKS[name])
     if "model" not in blocks or blocks["model"].keys() & {"callable", "features"} == {"callable"}:
-        yield noted("  # ignore: [COLUMN]", "every column that is not named here is taken as an input")
+        yield noted(
+            "  # ignore: [COLUMN]", f"every other column is an input: {listing([*map(_yaml, study.names)], 12)}"
+        )
     yield "\n# To add one of these, remove its '# ' and fill in the capitals."
     yield noted("# decision: {decline_above: CUT_OFF}", "or decline_below; the checks on decisions need it")
     yield noted("# protected: {COLUMN: {}}", "the groups that the fair-lending checks compare")

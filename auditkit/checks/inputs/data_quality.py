@@ -42,11 +42,12 @@ Candidate = tuple[Reading, bool]
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     examined = {name: examine_input(study, j) for j, name in enumerate(study.names)}
-    candidates = [each for name, found in examined.items() for each in _of_input(study, name, found)]
-    keys, counts = row_keys(study.sample.table.values), dict[str, int]()
-    for tallies, candidate in (_repeats(study, keys), _repeated_ids(study), _overlap(study, keys)):
+    keys, counts, candidates = row_keys(study.sample.table.values), dict[str, int](), list[Candidate]()
+    # Page one tells the first finding, so those that touch every result lead.
+    for tallies, candidate in (_overlap(study, keys), _repeats(study, keys), _repeated_ids(study)):
         counts |= tallies
         candidates += candidate
+    candidates += [each for name, found in examined.items() for each in _of_input(study, name, found)]
 
     def raised(reading: Reading, by_chance: bool) -> bool:
         measure, given = reading.measure, limits[reading.measure.name]
