@@ -7,14 +7,25 @@ import typer
 
 from auditkit.cli.auditing import AllowCode, SpecFile
 from auditkit.cli.terminal import progress_bar, say
+from auditkit.errors import InputError, Problem
+
+OutFile = Annotated[
+    Path | None, typer.Option("--out", "-o", metavar="FILE", help="A .csv or .parquet; with --id, a .html or .pdf too.")
+]
+RowId = Annotated[str | None, typer.Option("--id", metavar="ID", help="One row’s id, or its number without data.id.")]
 
 
-def explain(
-    spec: SpecFile,
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="A .csv or .parquet file.")],
-    allow_code: AllowCode = False,
-) -> None:
-    """Write every row's SHAP values and decline reasons."""
+def explain(spec: SpecFile, out: OutFile = None, wanted: RowId = None, allow_code: AllowCode = False) -> None:
+    """Write every row's SHAP values and decline reasons, or explain one applicant."""
+    if wanted is not None:
+        _one(spec, wanted, out, allow_code)
+    elif out is not None:
+        _all(spec, out, allow_code)
+    else:
+        raise InputError(Problem("There is nothing to do.", "Give --out FILE for every row, or --id ID for one."))
+
+
+def _all(spec: Path, out: Path, allow_code: bool) -> None:
     with progress_bar() as progress:
         from auditkit.audit.explain.command import explain_all
         from auditkit.results.reasons import BASELINES
@@ -23,9 +34,25 @@ def explain(
         written = explain_all(spec, out, allow_code=allow_code, progress=progress)
     for note in written.notes:
         say(note)
-    say(f"The scale of the baseline and the SHAP values is: {written.explainer.scale}.")
-    if reasoner := written.explainer.reasoner:
-        say(f"Reasons compare each decline with {BASELINES[reasoner.baseline]}.")
+    say(f"The scale of the baseline and the SHAP values is: {written.scale}.")
+    if written.baseline:
+        say(f"Reasons compare each decline with {BASELINES[written.baseline]}.")
     else:
         say("There are no reasons, since the spec gives no cut-off (decision).")
     say(f"Wrote {counted(written.rows, 'row')} to {out}")
+
+
+def _one(spec: Path, wanted: str, out: Path | None, allow_code: bool) -> None:
+    with progress_bar() as progress:
+        from auditkit.audit.explain.command import explain_one
+        from auditkit.narrative import applicant as told
+
+        applicant = explain_one(spec, wanted, out, allow_code=allow_code, progress=progress)
+    lines = [f"{applicant.id}: {applicant.title}", "", *told.summary(applicant)]
+    if decline := applicant.decline:
+        lines += ["", "Principal reasons", told.comparison(decline)]
+        for place, reason in enumerate(decline.reasons, 1):
+            lines.append(f"  {place}. {reason.wording} ({told.behind(reason, applicant.terms)})")
+        lines += ["", "What would change the decision", *told.way_out(decline, applicant.terms)]
+    for line in [*lines, "", told.CAVEAT, *([f"Wrote {out}"] if out else [])]:
+        say(line)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from auditkit.arrays import Floats, Ints
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
 from auditkit.errors import Problem
-from auditkit.explainers.attribution import ShapOptions, background
+from auditkit.explainers.attribution import CANDIDATES, background, plan
+from auditkit.explainers.coalitions import coalition_count
 from auditkit.explainers.shapley import shapley_values
+from auditkit.explainers.similarity import representatives
 from auditkit.explainers.study import Study
 from auditkit.models.model import Model
 from auditkit.results.reasons import Baseline
-from auditkit.statistics import mean
 
 TRIFLE = 0.05
 """A reason that cost less than this share of the first one is no principal reason."""
@@ -57,26 +58,44 @@ class Reasoner:
 
 
 def reasoner(study: Study, baseline: Baseline | None = None, most: int = 4) -> Reasoner:
-    """An input that the lender gave no reason is a reason of its own, since no principal factor may be left out."""
+    """An input that the lender gave no reason is a reason of its own, since no principal factor may be left out.
+
+    The usual baseline is all applicants, unless some decline is no worse than their average and so might get no reason.
+    """
     position = {name: j for j, name in enumerate(study.names)}
     groups = {text: [position[name] for name in names] for text, names in study.settings.reasons.items()}
     for name in unmapped(study):
         groups.setdefault(study.terms.label(name), []).append(position[name])
-    baseline = baseline or _usual_baseline(study)
     against = background(study)
-    if baseline == "cut_off":
-        against = evenly(population(study, baseline), len(against))
-    return Reasoner(
+    made = Reasoner(
         model=study.model,
         wording=tuple(groups),
         groups=tuple(tuple(dict.fromkeys(group)) for group in groups.values()),
-        baseline=baseline,
+        baseline="all",
         against=Sample(against.table, against.weights),
         sign=study.adverse_sign,
         most=most,
         rng=study.rng("coalitions"),
-        samples=study.options(ShapOptions).samples,
+        samples=plan(study).samples,
     )
+    if baseline is None:
+        declines = np.flatnonzero(study.declined(study.scores))
+        mildest = declines[np.argsort(made.sign * study.scores[declines], kind="stable")[:1]]
+        baseline = "all" if (made.costs(study.sample.table.take(mildest)).sum(axis=1) > 0).all() else "cut_off"
+    if baseline == "all":
+        return made
+    return replace(made, baseline=baseline, against=_stand_ins(study, population(study, baseline), len(against)))
+
+
+def redrawn(study: Study, own: Reasoner) -> Reasoner:
+    """The same baseline from another sample of its applicants, drawn with replacement."""
+    rows, rng = population(study, own.baseline), study.rng("reasons redrawn")
+    drawn = rng.choice(rows, min(len(rows), max(len(own.against), CANDIDATES)))
+    return replace(own, against=_stand_ins(study, drawn, len(own.against)), rng=rng)
+
+
+def calls_per_row(own: Reasoner) -> int:
+    return (1 + coalition_count(len(own.groups), own.samples)) * len(own.against)
 
 
 def unmapped(study: Study) -> list[str]:
@@ -84,41 +103,31 @@ def unmapped(study: Study) -> list[str]:
     return [name for name in study.names if name not in mapped]
 
 
-def population(study: Study, baseline: Baseline) -> Sample:
-    """The rows that a baseline stands for, in order of their scores."""
+def population(study: Study, baseline: Baseline) -> Ints:
+    """The rows that a baseline stands for. Where nobody is approved, those that came closest are the marginal ones."""
     rows = np.flatnonzero(study.sample.weights > 0)
-    rows = rows[np.argsort(-study.adverse_sign * study.scores[rows], kind="stable")]
     if baseline == "all":
-        return study.sample.take(rows)
+        return rows
+    badness = study.adverse_sign * study.scores
+    rows = rows[np.argsort(-badness[rows], kind="stable")]
     approved = rows[~study.declined(study.scores[rows])]
     if not len(approved):
-        return study.sample.take(rows[-FEWEST_MARGINAL:])
+        return rows[-FEWEST_MARGINAL:]
     reached = np.cumsum(study.sample.weights[approved])
     count = max(FEWEST_MARGINAL, int(np.searchsorted(reached, MARGINAL_SHARE * reached[-1])) + 1)
     # Rows that tie with the last one have the same claim, whatever their place in the file.
-    badness = study.adverse_sign * study.scores[approved]
-    return study.sample.take(approved[badness >= badness[:count][-1]])
+    last = badness[approved[:count][-1]]
+    return np.sort(approved.compress(badness[approved] >= last))
 
 
-def evenly(sample: Sample, count: int) -> Sample:
-    """At most `count` rows, at even steps through the sample's weight."""
-    if len(sample) <= count:
+def _stand_ins(study: Study, rows: Ints, count: int) -> Sample:
+    """The rows themselves, or else `count` of them that between them resemble the rest."""
+    if len(rows) > (most := count if count > CANDIDATES // 10 else CANDIDATES):
+        rows = study.rng("reasons").choice(rows, most, replace=False)
+    sample = Sample(study.sample.table.take(rows), study.sample.weights[rows])
+    if len(rows) <= count:
         return sample
-    reached = np.cumsum(sample.weights)
-    rows = np.searchsorted(reached, (np.arange(count) + 0.5) / count * reached[-1])
-    return Sample(sample.table.take(rows), np.ones(count))
-
-
-def _usual_baseline(study: Study) -> Baseline:
-    """All applicants, unless some decline is no worse than their average, and so might be left with no reason."""
-    trees, against = study.model.trees, background(study)
-    output = study.model.predict if trees is None else trees.margin
-    declines = np.flatnonzero(study.declined(study.scores))
-    if not len(declines):
-        return "all"
-    mildest = declines[[np.argmin(study.adverse_sign * study.scores[declines])]]
-    gap = output(study.sample.table.take(mildest))[0] - mean(output(against.table), against.weights)
-    return "all" if study.adverse_sign * gap > 0 else "cut_off"
+    return Sample(sample.table.take(representatives(sample, study.scores[rows], count)), np.ones(count))
 
 
 def reason_problems(study: Study) -> Iterator[Problem]:

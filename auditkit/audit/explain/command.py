@@ -9,8 +9,9 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from auditkit.audit.examine import Progress
-from auditkit.audit.explain.files import TABLES, check_file, write_blocks
-from auditkit.audit.explain.rows import RowExplainer, explain_blocks, ids_of, row_explainer
+from auditkit.audit.explain.applicant import applicant, find_row
+from auditkit.audit.explain.files import PAGES, TABLES, check_file, staged, write_blocks
+from auditkit.audit.explain.rows import SCALE, RowExplainer, explain_blocks, ids_of, row_explainer
 from auditkit.audit.prepare import Prepared, prepare
 from auditkit.audit.run import with_exact_trees
 from auditkit.checks.decisions.reason_options import chosen_reasoner
@@ -18,21 +19,23 @@ from auditkit.errors import InputError, Problem
 from auditkit.explainers.reasons import reason_problems
 from auditkit.explainers.study import Study
 from auditkit.models.model import ModelError
+from auditkit.results.applicant import Applicant
+from auditkit.results.reasons import Baseline
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Written:
     rows: int
-    explainer: RowExplainer
+    scale: str
+    baseline: Baseline | None
+    """Of the reasons. None where there is no cut-off."""
     notes: tuple[str, ...]
 
 
 def explain_all(
     spec: Path, out: Path, *, allow_code: bool = False, progress: Progress = lambda step, done: None
 ) -> Written:
-    if out.suffix.lower() not in TABLES:
-        remedy = "End it in .csv or .parquet, or give --id for one applicant’s .html or .pdf."
-        raise InputError(Problem("The file’s name does not say which kind of table to write.", remedy, str(out)))
+    _check_suffix(out, TABLES, "End it in .csv or .parquet, or give --id for one applicant’s .html or .pdf.")
     with _opened(spec, out, allow_code, progress) as (prepared, study):
         explainer, count = _explainer(prepared, study), len(study.sample)
 
@@ -42,8 +45,40 @@ def explain_all(
                 progress(f"Explaining {count:,} rows", min(1, done * explainer.block_rows / count))
                 yield block
 
-        write_blocks(out, blocks())
-    return Written(count, explainer, (*study.model.notes, *prepared.samples.notes))
+        scale = write_blocks(out, blocks()).metadata[SCALE].decode()
+    baseline = explainer.reasoner.baseline if explainer.reasoner else None
+    return Written(count, scale, baseline, (*study.model.notes, *prepared.samples.notes))
+
+
+def explain_one(
+    spec: Path,
+    wanted: str,
+    out: Path | None = None,
+    *,
+    allow_code: bool = False,
+    progress: Progress = lambda step, done: None,
+) -> Applicant:
+    if out is not None:
+        _check_suffix(out, PAGES + TABLES, "End it in .html or .pdf for a page, or in .csv or .parquet for the row.")
+    with _opened(spec, out, allow_code, progress) as (prepared, study):
+        row, explainer = find_row(study.sample, wanted, prepared.spec.data.id), _explainer(prepared, study)
+        progress("Explaining the row", 0.5)
+        told = applicant(study, row, explainer.reasoner, prepared.spec.title)
+        if out is not None and out.suffix.lower() in TABLES:
+            rows = slice(row, row + 1)
+            write_blocks(out, explain_blocks(explainer, study.sample.table.take(rows), ids_of(study.sample)[rows]))
+        elif out is not None:
+            from auditkit.report.applicant import applicant_page
+
+            content = applicant_page(told, pdf=out.suffix.lower() == ".pdf")
+            with staged(out) as file:
+                file.write_bytes(content)
+    return told
+
+
+def _check_suffix(out: Path, known: tuple[str, ...], remedy: str) -> None:
+    if out.suffix.lower() not in known:
+        raise InputError(Problem("The file’s name does not end in a format that can be written.", remedy, str(out)))
 
 
 def _explainer(prepared: Prepared, study: Study) -> RowExplainer:

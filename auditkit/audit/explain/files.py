@@ -51,7 +51,7 @@ def staged(out: Path) -> Iterator[Path]:
         file.replace(target)
 
 
-def write_blocks(out: Path, blocks: Iterable[pa.Table]) -> None:
+def write_blocks(out: Path, blocks: Iterable[pa.Table]) -> pa.Schema:
     """Only one block is in memory at a time."""
     as_text = out.suffix.lower() == ".csv"
     tables = map(_inert, blocks) if as_text else iter(blocks)
@@ -60,11 +60,13 @@ def write_blocks(out: Path, blocks: Iterable[pa.Table]) -> None:
     with staged(out) as file, open_writer(str(file), first.schema) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
+    return first.schema
 
 
 def _inert(table: pa.Table) -> pa.Table:
     columns = [_as_plain_text(column) if pa.types.is_string(column.type) else column for column in table.columns]
-    return pa.table(columns, names=_as_plain_text(pa.array(table.column_names)).to_pylist())
+    names = _as_plain_text(pa.array(table.column_names)).to_pylist()
+    return pa.table(columns, names=names, metadata=table.schema.metadata)
 
 
 def _as_plain_text(texts: pa.Array) -> pa.Array:

@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
-from auditkit.explainers.attribution import ShapOptions, background
+from auditkit.explainers.attribution import background, plan
 from auditkit.explainers.reasons import NONE, Reasoner
 from auditkit.explainers.shapley import shapley_values
 from auditkit.explainers.study import Study
+from auditkit.models.linear import read_linear
 from auditkit.models.model import Model
 
+SCALE = b"auditkit.scale"
 BLOCK_CELLS = 4_000_000
-"""For trees. Every block reads the background again, so blocks are large."""
+"""For trees and linear models. Every block reads the background again, so blocks are large."""
 BLOCK_ROWS = 256
 """For other models, where a row costs thousands of predictions."""
 
@@ -35,26 +37,20 @@ class RowExplainer:
     cut_off: float | None
     reasoner: Reasoner | None
     """None where there is no cut-off."""
-
-    @property
-    def scale(self) -> str:
-        return self.model.scale if self.model.trees is None else self.model.trees.scale
-
-    @property
-    def block_rows(self) -> int:
-        return BLOCK_ROWS if self.model.trees is None else max(1, BLOCK_CELLS // len(self.against.table.columns))
+    block_rows: int
 
 
 def row_explainer(study: Study, id_name: str | None, reasoner: Reasoner | None) -> RowExplainer:
-    against = background(study)
+    against, exact = background(study), study.model.trees or read_linear(study.model, study.sample.table)
     return RowExplainer(
         model=study.model,
         against=Sample(against.table, against.weights),
         rng=study.rng("coalitions"),
-        samples=study.options(ShapOptions).samples,
+        samples=plan(study).samples,
         id_name=id_name or "row",
         cut_off=study.terms.output.cut_off,
         reasoner=reasoner,
+        block_rows=max(1, BLOCK_CELLS // len(study.names)) if exact else BLOCK_ROWS,
     )
 
 
@@ -66,7 +62,7 @@ def explain_block(explainer: RowExplainer, table: Table, ids: NDArray[Any]) -> p
     columns = {"prediction": scores, "baseline": np.full(count, found.baseline)}
     columns |= {f"shap:{name}": values for name, values in zip(table.names, found.values.T, strict=True)}
     columns["scale"] = pa.repeat(found.scale, count)
-    metadata = {"auditkit.scale": found.scale, "auditkit.method": found.method}
+    metadata = {SCALE: found.scale, b"auditkit.method": found.method}
     if (reasoner := e.reasoner) and e.cut_off is not None:
         declined = reasoner.sign * scores > reasoner.sign * e.cut_off
         if reasoner.baseline == "all" and len(reasoner.groups) == len(table.columns):

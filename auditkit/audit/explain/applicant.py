@@ -1,0 +1,74 @@
+"""One applicant's contrast, reasons and counterfactual."""
+
+import numpy as np
+
+from auditkit.audit.explain.rows import ids_of
+from auditkit.checks.decisions.reason_tests import absent
+from auditkit.data.sample import Sample
+from auditkit.errors import InputError, Problem
+from auditkit.explainers.attribution import attribute, background
+from auditkit.explainers.binning import name_of
+from auditkit.explainers.cases import real_case
+from auditkit.explainers.counterfactual import changeable, counterfactual, is_declared
+from auditkit.explainers.reasons import NONE, Reasoner
+from auditkit.explainers.study import Study
+from auditkit.results.applicant import Applicant, Change, Decline, Reason
+
+
+def find_row(sample: Sample, wanted: str, column: str | None) -> int:
+    """No error suggests a near match, which would be someone else's id."""
+    rows = [row for row, each in enumerate(ids_of(sample).tolist()) if str(each).strip() == wanted.strip() != ""]
+    if len(rows) == 1:
+        return rows[0]
+    if rows:
+        cause, remedy = f"{len(rows):,} rows have the id '{wanted}'.", "Name a column of unique ids in data.id."
+    elif column is None:
+        cause = f"The spec names no id column, and '{wanted}' is not a row number from 1 to {len(sample):,}."
+        remedy = "Name the column in data.id."
+    else:
+        cause, remedy = f"No row has the id '{wanted}' in '{column}'.", "Give it exactly, with any leading zeros."
+    raise InputError(Problem(cause, remedy))
+
+
+def applicant(study: Study, row: int, reasoner: Reasoner | None, title: str) -> Applicant:
+    table = study.sample.table.take(slice(row, row + 1))
+    return Applicant(
+        title=title,
+        id=str(ids_of(study.sample)[row]),
+        terms=study.terms,
+        prediction=study.scores[row],
+        case=real_case(study, row),
+        scale=attribute(study, table, background(study)).scale,
+        decline=_decline(study, row, reasoner) if reasoner and study.declined(study.scores)[row] else None,
+        model=study.model.description,
+        model_digest=study.model.digest,
+    )
+
+
+def _decline(study: Study, row: int, reasoner: Reasoner) -> Decline:
+    table, names = study.sample.table.take(slice(row, row + 1)), study.names
+    own, found = table.values[0], counterfactual(study, row)
+
+    def shown(feature: int, value: float) -> str:
+        return name_of(table.columns[feature], value, study.settings.feature(names[feature]))
+
+    listed = reasoner.principal(reasoner.costs(table))[0]
+    reasons = [
+        Reason(
+            wording=reasoner.wording[reason],
+            values={names[j]: shown(j, own[j]) for j in reasoner.groups[reason]},
+            absent=bool(absent(reasoner, table)[0, reason]),
+        )
+        for reason in listed[np.not_equal(listed, NONE)]
+    ]
+    return Decline(
+        baseline=reasoner.baseline,
+        reasons=reasons,
+        changeable=[names[j] for j in changeable(study)],
+        assumed=not is_declared(study),
+        changes=[
+            Change(feature=names[j], before=shown(j, own[j]), after=shown(j, value))
+            for j, value in (found.changes if found else {}).items()
+        ],
+        changed_prediction=found.prediction if found else None,
+    )

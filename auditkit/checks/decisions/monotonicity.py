@@ -1,0 +1,119 @@
+"""Whether the output goes the way that `expect` says, for every row and not only on average."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+from pydantic import Field
+
+from auditkit.arrays import Floats
+from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
+from auditkit.checks.decisions.sweeps import badness_curves, rounding, share, swept_rows
+from auditkit.errors import Problem
+from auditkit.explainers.changes import is_ordered, rising_values, size_of
+from auditkit.explainers.part import MODEL, Need
+from auditkit.explainers.study import Study
+from auditkit.results.decisions import Direction, Monotonicity
+from auditkit.results.findings import Limits
+from auditkit.results.results import CheckText
+from auditkit.results.wording import capital, percent
+from auditkit.statistics import mean
+
+REVERSALS = Measure("reversals", "Rows with a reversal", "higher", Limits(warn=0), "share", (0, 1))
+POINTS = 64
+TRIFLE = 0.02
+
+
+class MonotonicityOptions(LimitOptions):
+    tolerance: float | None = Field(None, ge=0)
+    """The largest reversal to overlook, in the output's units. Left out: 2% of the output's standard deviation."""
+
+
+def _expected(study: Study) -> list[int]:
+    return [j for j, name in enumerate(study.names) if study.settings.feature(name).expect]
+
+
+def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    terms, table, weights, features = study.terms, study.sample.table, study.sample.weights, _expected(study)
+    tolerance = study.options(MonotonicityOptions).tolerance
+    if tolerance is None:
+        tolerance = TRIFLE * np.sqrt(mean((study.scores - mean(study.scores, weights)) ** 2, weights))
+    readings, directions, fewest = [], [], len(table)
+    for j in features:
+        name, values = study.names[j], rising_values(study, j, POINTS)
+        if len(values) < 2:
+            text = f"{capital(terms.label(name))} takes under two values, so its direction cannot be tested."
+            readings.append(Reading(REVERSALS, None, text, text, 0, subject=[name]))
+            continue
+        known = ~np.isnan(size_of(table.columns[j], table.values[:, j]))
+        rows = swept_rows(study, "monotonicity", POINTS * len(features), known)
+        curves = badness_curves(study, rows, j, values)
+        directions.append(found := _direction(study, name, curves, weights[rows], max(tolerance, rounding(study))))
+        fewest = min(fewest, len(rows))
+        if found.reversed.value:
+            readings.append(_reading(study, found, len(rows)))
+    if not readings:
+        text = f"The {terms.output.label} goes the expected way with {terms.labels([d.feature for d in directions], 5)}"
+        message = f"{text}, for each of the {terms.rows} tested."
+        # No interval: against a limit of zero, no sample however large could settle it.
+        readings = [Reading(REVERSALS, 0, f"{text}.", message, fewest)]
+    directions.sort(key=lambda found: (-found.reversed.value, -found.worst))
+    return Outcome(readings, Monotonicity(tolerance=tolerance, features=directions))
+
+
+def _direction(study: Study, name: str, curves: Floats, weights: Floats, tolerance: float) -> Direction:
+    expect, cut_off = study.settings.feature(name).expect, study.terms.output.cut_off
+    assert expect is not None
+    if (expect == "increasing") != (study.adverse_sign > 0):
+        curves = curves[:, ::-1]
+    # Each curve should now only rise. A reversal is a fall from any earlier value, so a slow slide counts in full.
+    peaks, average = np.maximum.accumulate(curves, axis=1), weights @ curves / weights.sum()
+    falls = (peaks - curves).max(axis=1)
+    flips = np.zeros(len(curves), dtype=bool)
+    if cut_off is not None:
+        cut_off *= study.adverse_sign
+        flips = ((peaks > cut_off) & (curves <= cut_off) & (peaks - curves > rounding(study))).any(axis=1)
+    return Direction(
+        feature=name,
+        expect=expect,
+        reversed=share((falls > tolerance) | flips, weights),
+        worst=float(f"{falls.max():.2g}") if falls.max() > rounding(study) else 0,
+        on_average=fall if (fall := (np.maximum.accumulate(average) - average).max()) > rounding(study) else 0,
+        flipped=None if cut_off is None else mean(flips.astype(float), weights),
+    )
+
+
+def _reading(study: Study, found: Direction, rows: int) -> Reading:
+    terms, wrong = study.terms, "falls" if found.expect == "increasing" else "rises"
+    headline = (
+        f"For {percent(found.reversed.value)} of {terms.rows}, the {terms.output.label} somewhere {wrong} as "
+        f"{terms.label(found.feature)} rises, against expectation."
+    )
+    message = f"{headline} The worst reversal is {terms.output.show_change(found.worst)}."
+    if found.flipped:
+        message += f" For {percent(found.flipped)}, a better value can turn an approval into a decline."
+    return Reading(REVERSALS, found.reversed.value, headline, message, rows, found.reversed.interval, [found.feature])
+
+
+def problems(study: Study) -> Iterator[Problem]:
+    for column in (study.sample.table.columns[j] for j in _expected(study)):
+        if not is_ordered(column):
+            cause = f"'{column.name}' holds categories, which have no order."
+            yield Problem(cause, "Take 'expect' out.", field=("features", column.name, "expect"))
+
+
+MONOTONICITY = Check(
+    "monotonicity",
+    CheckText(
+        title="Direction of effects",
+        question="Does the output go the expected way for every row, and not only on average?",
+        method=f"Each row is scored at up to {POINTS} values of the input, leaving out missing values and special "
+        "codes. A reversal is a move the wrong way, between any two values, that exceeds the tolerance or changes "
+        "the decision.",
+        advice="Retrain with a monotone constraint on the input, or record why the reversal is sound.",
+    ),
+    (REVERSALS,),
+    run,
+    MonotonicityOptions,
+    (MODEL, Need(lambda study: bool(_expected(study)), "an expected direction (features.NAME.expect)")),
+    problems=problems,
+)

@@ -1,0 +1,221 @@
+"""Six tests of the reasons given for declines: auditkit's own, or those that the lender sent."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit.arrays import Bools, Floats, Ints
+from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.decisions import reason_tests as tests
+from auditkit.checks.decisions.reason_options import ReasonOptions, chosen_reasoner
+from auditkit.checks.decisions.sweeps import share
+from auditkit.data.names import fold
+from auditkit.data.table import Table
+from auditkit.errors import Problem, suggest
+from auditkit.explainers.binning import FEWEST
+from auditkit.explainers.changes import nudged
+from auditkit.explainers.part import DECISION, FEATURES, MODEL
+from auditkit.explainers.reasons import Reasoner, calls_per_row, reason_problems, reasoner, redrawn, unmapped
+from auditkit.explainers.study import Study
+from auditkit.results.findings import Limits
+from auditkit.results.reasons import BASELINES, Gains, Reasons, ReasonUse
+from auditkit.results.results import CheckText
+from auditkit.results.wording import capital, percent
+from auditkit.statistics import mean, ratio
+
+SIGN = Measure("sign", "Declines with a reason that in fact helped", "higher", Limits(warn=0.1), "share", (0, 1))
+OMISSION = Measure("omission", "Declines with a weightier reason unstated", "higher", Limits(warn=0.1), "share", (0, 1))
+COVERAGE = Measure("coverage", "Declines with no reason, or an unknown one", "higher", Limits(warn=0), "share", (0, 1))
+UNMAPPED = Measure("unmapped", "Inputs that belong to no reason", "higher", Limits(warn=0), "count")
+FIDELITY = Measure("fidelity", "Extra gain from moving the stated reasons", "lower", Limits(warn=0))
+AGREEMENT = Measure(
+    "agreement", "Same first reason, or a near-tie, under both baselines", "lower", Limits(), "share", (0, 1)
+)
+OVERLAP = Measure("overlap", "Same set of reasons under both baselines", "lower", Limits(), "share", (0, 1))
+STABILITY = Measure("stability", "First reasons that survive small changes", "lower", Limits(warn=0.8), "share", (0, 1))
+ABSENT = Measure("absent", "Declines with a reason that rests on no value", "higher", Limits(), "share", (0, 1))
+
+MOST_COSTS = 2_000_000
+"""Declines times reasons. Beyond it, a sample of the declines is tested."""
+NOISE = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class Declines:
+    study: Study
+    reasoner: Reasoner
+    table: Table
+    weights: Floats
+    scores: Floats
+    costs: Floats
+    listed: Ints
+    """The reasons under test, in their order."""
+
+    @property
+    def stated(self) -> Bools:
+        return tests.members(self.listed, len(self.reasoner.groups))
+
+
+def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    options, declined = study.options(ReasonOptions), study.declined(study.scores) & (study.sample.weights > 0)
+    if declined.sum() < FEWEST:
+        text = f"Under ten of the {study.terms.rows} are declined, so the reasons cannot be tested."
+        return Outcome([Reading(SIGN, None, text, text, len(study.sample)), *_mapping(study)])
+    own = chosen_reasoner(study)
+    most = options.rows or min(study.afford(3 * calls_per_row(own)), MOST_COSTS // len(own.groups))
+    rows = study.some_rows("reason_codes", most, declined)
+    table = study.sample.table.take(rows)
+    costs = own.costs(table)
+    sent = tests.sent_reasons(study, own, options) if options.sent else None
+    listed = own.principal(costs) if sent is None else sent[rows]
+    declines = Declines(study, own, table, study.sample.weights[rows], study.scores[rows], costs, listed)
+
+    # What the lender sent costs nothing to count, so no decline escapes that count.
+    covered = (listed, declines.weights) if sent is None else (sent[declined], study.sample.weights[declined])
+    accuracy, gains = _accuracy(declines, options)
+    readings = [_coverage(*covered), *_mapping(study), *accuracy, *_steadiness(declines, options), *_absent(declines)]
+    evidence = Reasons(
+        baseline=own.baseline,
+        baseline_rows=len(own.against),
+        sent=sent is not None,
+        declines=len(rows),
+        sampled=bool(len(rows) < declined.sum()),
+        uses=_uses(declines),
+        gains=gains,
+    )
+    return Outcome(readings, evidence)
+
+
+def _share(measure: Measure, hits: Bools, weights: Floats, claim: str, more: str = "") -> Reading:
+    """`claim` has {} where the share of the declines goes."""
+    found = share(hits, weights)
+    text = claim.format(f"{percent(found.value)} of declines" if found.value else "no decline")
+    return Reading(measure, found.value, text, f"{text} {more}".strip(), len(hits), found.interval)
+
+
+def _coverage(listed: Ints, weights: Floats) -> Reading:
+    unknown = (listed == tests.UNKNOWN).any(axis=1)
+    lacking = mean((unknown | (listed < 0).all(axis=1)).astype(float), weights)
+    text = "Every decline tested has a reason."
+    if lacking:
+        other = ", or one that the spec does not list" if unknown.any() else ""
+        text = f"{capital(percent(lacking))} of declines have no reason{other}."
+    return Reading(COVERAGE, lacking, text, text, len(listed))
+
+
+def _mapping(study: Study) -> Iterator[Reading]:
+    if study.settings.reasons:
+        left = unmapped(study)
+        text = f"No decline reason covers {study.terms.labels(left, 5)}." if left else "Every input has a reason."
+        more = " Where such an input counts against an applicant, its label is given as the reason." if left else ""
+        yield Reading(UNMAPPED, len(left), text, text + more, len(study.sample))
+
+
+def _accuracy(declines: Declines, options: ReasonOptions) -> tuple[list[Reading], Gains | None]:
+    study, own, told = declines.study, declines.reasoner, declines.stated.any(axis=1)
+    if told.sum() < FEWEST:
+        text = "Under ten declines have a known reason, so whether the reasons are accurate cannot be tested."
+        return [Reading(SIGN, None, text, text, len(told))], None
+    table, stated, costs = declines.table.take(told), declines.stated[told], declines.costs[told]
+    weights, scores = declines.weights[told], declines.scores[told]
+    # Our own reasons would pass any test against the values that ranked them, so they face another judge.
+    judge = costs if options.sent else tests.direct_costs(study, own, table, scores)
+    how = (
+        f"That is by Shapley values against {BASELINES[own.baseline]}."
+        if options.sent
+        else "That is by moving each reason alone to reference values."
+    )
+    helped, outweighed = (test(stated, judge, options.tolerance) for test in (tests.helped, tests.outweighed))
+
+    gains = tests.gains(study, own, table, scores, stated, costs)
+    averages = gains @ weights / weights.sum()
+    lead = ratio(gains[0] - gains[1 + np.argmax(averages[1:])], np.ones(len(weights)), weights)
+    show = study.terms.output.show_change
+    headline = (
+        f"Removing the stated reasons helps declines {'more' if lead.value > 0 else 'no more'} than removing others."
+    )
+    moves = [f"{'improves' if gain >= 0 else 'worsens'} it by {show(gain)}" for gain in averages]
+    message = (
+        f"{headline} On the {study.terms.output.label}, moving the stated ones to reference values {moves[0]}, moving "
+        f"the next-ranked {moves[1]}, and moving others at random {moves[2]}."
+    )
+    return [
+        _share(SIGN, helped, weights, "In {}, a stated reason in fact helped the applicant.", how),
+        _share(OMISSION, outweighed, weights, "In {}, a reason left out clearly outweighs a stated one.", how),
+        Reading(FIDELITY, lead.value, headline, message, len(weights), lead.interval),
+    ], Gains(stated=averages[0], next_ranked=averages[1], random=averages[2])
+
+
+def _steadiness(declines: Declines, options: ReasonOptions) -> Iterator[Reading]:
+    """Always of the reasons that the model gives, since the lender's cannot be made again."""
+    study, own, table, weights = declines.study, declines.reasoner, declines.table, declines.weights
+    first, count = declines.costs.argmax(axis=1), len(own.groups)
+    other = reasoner(study, "cut_off" if own.baseline == "all" else "all", own.most).costs(table)
+    same = tests.members(own.principal(declines.costs), count) == tests.members(own.principal(other), count)
+    again = redrawn(study, own).costs(nudged(study, table, NOISE, study.rng("reason stability")))
+    kept, survived = (tests.still_first(first, costs, options.tolerance) for costs in (other, again))
+    exactly = f"It is the very same for {percent(mean((other.argmax(axis=1) == first).astype(float), weights))}."
+    yield _share(AGREEMENT, kept, weights, "For {}, both baselines give the same first reason or a near-tie.", exactly)
+    yield _share(
+        OVERLAP, np.asarray(same.all(axis=1)), weights, "For {}, both baselines give the very same set of reasons."
+    )
+    claim = "For {}, the first reason survives another reference sample and tiny changes of input."
+    yield _share(STABILITY, survived, weights, claim, "A near-tie is no change.")
+
+
+def _absent(declines: Declines) -> Iterator[Reading]:
+    hits = np.asarray((declines.stated & tests.absent(declines.reasoner, declines.table)).any(axis=1))
+    if hits.any():
+        claim = "In {}, a stated reason rests only on missing values or special codes."
+        yield _share(ABSENT, hits, declines.weights, claim, "Its wording has to be true of those applicants too.")
+
+
+def _uses(declines: Declines) -> list[ReasonUse]:
+    own, stated = declines.reasoner, declines.stated
+
+    def shown(hits: Bools) -> float | None:
+        """To whole percents, so that a hidden share cannot be worked out from the others."""
+        return round(mean(hits.astype(float), declines.weights), 2) if hits.sum() >= FEWEST else None
+
+    uses = [
+        ReasonUse(
+            wording=wording,
+            features=[declines.table.names[j] for j in group],
+            first=shown(declines.listed[:, 0] == reason),
+            stated=shown(stated[:, reason]),
+        )
+        for reason, (wording, group) in enumerate(zip(own.wording, own.groups, strict=True))
+    ]
+    return sorted(uses, key=lambda use: (-(use.first or 0), -(use.stated or 0)))
+
+
+def problems(study: Study) -> Iterator[Problem]:
+    yield from reason_problems(study)
+    options, field = study.options(ReasonOptions), ("checks", "reason_codes")
+    for name in options.sent:
+        if fold(name) in map(fold, study.names):
+            yield Problem(f"'{name}' is being handed to the model.", "List it in data.ignore.", field=(*field, "sent"))
+    known = [*study.settings.reasons, *study.names, *map(study.terms.label, study.names)]
+    for code, text in options.codes.items():
+        if fold(text) not in map(fold, known):
+            yield Problem(f"There is no reason '{text}'.", suggest(text, known), field=(*field, "codes", code))
+
+
+REASON_CODES = Check(
+    "reason_codes",
+    CheckText(
+        title="Decline reasons",
+        question="Are the reasons given for declines complete, accurate and steady?",
+        method="Reasons are ranked by Shapley values, with each reason’s inputs as one player. They are tested for "
+        "coverage, sign, omission, fidelity, agreement between the two baselines, and stability. Reasons that the "
+        "lender sent are judged by those values, and auditkit’s own by moving each reason alone to reference values.",
+        advice="Give every input a reason. Merge reasons whose inputs act together. If reasons are unsteady, raise "
+        "explainers.shap.background. Correct the system that sends reasons before any more notices go out.",
+    ),
+    (SIGN, OMISSION, COVERAGE, UNMAPPED, FIDELITY, AGREEMENT, OVERLAP, STABILITY, ABSENT),
+    run,
+    ReasonOptions,
+    (MODEL, FEATURES, DECISION),
+    problems=problems,
+)

@@ -1,0 +1,99 @@
+"""How many decisions flip under small, plausible noise."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from pydantic import Field
+
+from auditkit.arrays import Floats, Ints
+from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
+from auditkit.checks.decisions.sweeps import rounding, swept_rows
+from auditkit.explainers.changes import measurements, nudged
+from auditkit.explainers.part import MODEL, Need
+from auditkit.explainers.study import Study
+from auditkit.models.model import Question
+from auditkit.results.decisions import Robustness
+from auditkit.results.findings import Limits
+from auditkit.results.results import CheckText
+from auditkit.results.wording import number, percent
+from auditkit.statistics import effective_rows, mean, ratio
+
+FLIPS = Measure("flips", "Decisions that small noise flips", "higher", Limits(warn=0.05), "share", (0, 1))
+SHIFT = Measure(
+    "shift", "Change under small noise, as a share of the output’s spread", "higher", Limits(warn=0.25), "share"
+)
+DRAWS = 8
+FEWEST_ROWS = 30
+MOST_TRACED = 2000
+
+
+class RobustnessOptions(LimitOptions):
+    noise: float = Field(0.01, gt=0, le=0.5)
+    """The noise's standard deviation, as a share of the range of each input's middle 90%."""
+
+
+def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    terms, noise, deciding = study.terms, study.options(RobustnessOptions).noise, study.terms.output.cut_off is not None
+    rows, rng = swept_rows(study, "robustness", DRAWS + len(measurements(study))), study.rng("noise")
+    table, weights, scores = study.sample.table.take(rows), study.sample.weights[rows], study.scores[rows]
+    if effective_rows(weights) < FEWEST_ROWS:
+        text = "There are too few rows to test the effect of noise."
+        return Outcome([Reading(FLIPS if deciding else SHIFT, None, text, text, len(rows))])
+
+    noisy = np.column_stack([study.model.predict(nudged(study, table, noise, rng)) for _ in range(DRAWS)])
+    squares = _squares(study, noisy - scores[:, None]).mean(axis=1)
+    typical = np.sqrt(mean(squares, weights))
+    how = f"Noise of {number(100 * noise)}% of each numeric input’s usual range"
+    moves = f"typically moves the {terms.output.label} by {terms.output.show_change(typical)}"
+    if deciding:
+        flips = (study.declined(noisy) != study.declined(scores)[:, None]).mean(axis=1)
+        found = ratio(flips, np.ones(len(rows)), weights)
+        headline = f"Small errors in the inputs change {percent(found.value)} of decisions."
+        message = f"{how} changes {percent(found.value)} of decisions, and {moves}."
+        reading = Reading(FLIPS, found.value, headline, message, len(rows), (max(0, found.low), min(1, found.high)))
+    elif np.ptp(scores) == 0:
+        text = "The model’s output is the same for every row, so there is no spread to compare noise with."
+        reading = Reading(SHIFT, None, text, text, len(rows))
+    else:
+        found = ratio(squares, (scores - mean(scores, weights)) ** 2, weights)
+        value, low, high = np.sqrt(np.maximum(0, [found.value, found.low, found.high]))
+        headline = f"Small errors in the inputs move the {terms.output.label} by {percent(value)} of its spread."
+        message = f"{how} {moves}, which is {percent(value)} of its standard deviation."
+        reading = Reading(SHIFT, value, headline, message, len(rows), (low, high))
+    by_feature = _by_feature(study, rows[:: 1 + len(rows) // MOST_TRACED], noise)
+    return Outcome(
+        [reading], Robustness(noise=noise, inputs=len(by_feature), typical_change=typical, by_feature=by_feature)
+    )
+
+
+def _squares(study: Study, changes: Floats) -> Floats:
+    return np.where(np.abs(changes) > rounding(study), changes**2, 0)
+
+
+def _by_feature(study: Study, rows: Ints, noise: float) -> dict[str, float]:
+    table, features = study.sample.table.take(rows), list(measurements(study))
+    noisy, own = nudged(study, table, noise, study.rng("noise by input")), np.arange(len(rows))[:, None]
+    changes = np.empty((len(features), len(rows)))
+    for answer in study.model.what_if(table, [Question((j,), noisy.values[:, [j]], own) for j in features]):
+        changes[answer.question, answer.rows] = answer.scores[:, 0] - study.scores[rows[answer.rows]]
+    sizes = [np.sqrt(mean(squares, study.sample.weights[rows])) for squares in _squares(study, changes)]
+    return {study.names[features[i]]: sizes[i] for i in np.argsort(np.negative(sizes), kind="stable")}
+
+
+ROBUSTNESS = Check(
+    "robustness",
+    CheckText(
+        title="Robustness to noise",
+        question="Do small errors in the inputs change the result?",
+        method=f"Each row is scored {DRAWS} times with normal noise in its measured quantities. Categories, small "
+        "counts, special codes and values that many rows share stay as they are. With a cut-off the measure is the "
+        "share of decisions that change, and otherwise the root mean square change over the output’s standard "
+        "deviation.",
+        advice="Look at the inputs that move the output most. A smoother model, or a review of cases near the "
+        "cut-off, makes decisions depend less on small errors.",
+    ),
+    (FLIPS, SHIFT),
+    run,
+    RobustnessOptions,
+    (MODEL, Need(lambda study: bool(measurements(study)), "a numeric input with over twelve values (data.path)")),
+)

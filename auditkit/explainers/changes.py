@@ -1,0 +1,90 @@
+"""Plausible changes to an input: the values to try, small noise, and the inputs that are protected."""
+
+import numpy as np
+
+from auditkit.arrays import Floats
+from auditkit.data.names import fold
+from auditkit.data.table import Column, Table
+from auditkit.explainers.similarity import spans
+from auditkit.explainers.study import Study, shared
+
+SURVEYED = 20_000
+"""Enough rows to learn what a column is like."""
+FEWEST_STEPS = 13
+"""A number with fewer distinct values is a count or a grade, which is recorded exactly."""
+HEAP = 0.1
+"""A value that this share of the rows have, such as no debt, is no noisy measurement either."""
+
+
+def is_ordered(column: Column) -> bool:
+    return column.levels is None or not any(isinstance(level, str) for level in column.levels)
+
+
+def size_of(column: Column, values: Floats) -> Floats:
+    """The numbers that an ordered column's values stand for. NaN for missing values and special codes."""
+    if column.levels is None:
+        return np.where(column.is_quantity(values), values, np.nan)
+    return np.array([*column.levels, np.nan], dtype=float)[np.where(np.isnan(values), -1, values).astype(np.intp)]
+
+
+def rising_values(study: Study, feature: int, most: int) -> Floats:
+    """Values of an ordered input that occur, from the lowest to the highest at even steps through the rows."""
+    column, values = study.sample.table.columns[feature], study.sample.table.values[:, feature]
+    sizes = size_of(column, values)
+    known = ~np.isnan(sizes) & (study.sample.weights > 0)
+    _, first, position = np.unique(sizes[known], return_index=True, return_inverse=True)
+    if len(first) > most:
+        reached = np.cumsum(np.bincount(position, study.sample.weights[known]))
+        first = first[np.unique(np.searchsorted(reached, np.linspace(0, 1, most) * reached[-1]))]
+    return values[known][first]
+
+
+@shared
+def widths(study: Study) -> Floats:
+    return spans(study.sample.take(study.some_rows("changes", SURVEYED)))
+
+
+@shared
+def measurements(study: Study) -> dict[int, tuple[Floats, Floats]]:
+    """For each input that noise is plausible in: its distinct quantities, and those on which rows are heaped."""
+    sample, found = study.sample.take(study.some_rows("changes", SURVEYED)), {}
+    for j, (column, values) in enumerate(zip(sample.table.columns, sample.table.values.T, strict=True)):
+        known = column.is_quantity(values)
+        distinct, position = np.unique(values[known], return_inverse=True)
+        if len(distinct) >= FEWEST_STEPS:
+            mass = np.bincount(position, sample.weights[known])
+            found[j] = distinct, distinct[mass >= HEAP * mass.sum()]
+    return found
+
+
+def nudged(study: Study, table: Table, noise: float, rng: np.random.Generator) -> Table:
+    """Normal noise of `noise` times each input's usual range. Whole numbers stay whole, and none leaves its range."""
+    changed = np.array(table.values, order="F")
+    for j, (distinct, heaps) in measurements(study).items():
+        values = table.values[:, j]
+        moved = values + noise * widths(study)[j] * rng.standard_normal(len(values))
+        if (distinct == np.rint(distinct)).all():
+            moved = np.rint(moved)
+        moved = np.clip(moved, np.minimum(values, distinct[0]), np.maximum(values, distinct[-1]))
+        free = table.columns[j].is_quantity(values) & table.columns[j].is_quantity(moved) & ~np.isin(values, heaps)
+        changed[:, j] = np.where(free, moved, values)
+    return table.holding(changed)
+
+
+@shared
+def protected_features(study: Study) -> dict[int, str]:
+    """The inputs that are a protected attribute, by name or as a mere recoding such as `Sex_male`, and which."""
+    names = {fold(name): name for name in study.settings.protected}
+    found = {j: names[fold(name)] for j, name in enumerate(study.names) if fold(name) in names}
+    sample = study.sample.take(study.some_rows("changes", SURVEYED))
+    if sample.extras is None:
+        return found
+    for name, values in zip(sample.extras.names, sample.extras.values.T, strict=True):
+        known = np.flatnonzero(~np.isnan(values))
+        _, first, group = np.unique(values[known], return_index=True, return_inverse=True)
+        # With few rows to a value, any column would seem to follow from it.
+        if fold(name) in names and len(known) >= 3 * len(first) + 20:
+            inputs = np.nan_to_num(sample.table.values[known], nan=np.inf)
+            recoded = (inputs == inputs[first][group]).all(axis=0) & (inputs != inputs[0]).any(axis=0)
+            found = dict.fromkeys(map(int, np.flatnonzero(recoded)), names[fold(name)]) | found
+    return found

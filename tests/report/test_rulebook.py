@@ -1,0 +1,43 @@
+import pytest
+
+from auditkit.audit.rulebook import rules
+from auditkit.errors import InputError
+from auditkit.report.chapters.decisions.rulebook import appendix
+from auditkit.results.rulebook import Rulebook
+from tests.helpers import audit_of, normal
+
+OWN = """as_of: 2030-03-01
+rules:
+  - name: House rule
+    status: in force
+    asks:
+      - {what: Steadiness, checks: [robustness, monotonicity]}
+"""
+
+
+def test_the_appendix_tells_what_ran_from_what_did_not(tmp_path):
+    (tmp_path / "rules.yaml").write_text(OWN)
+    results = audit_of(tmp_path, normal(50, 1), "d.x1", checks={"robustness": {}}, explainers={})
+    text, table = appendix(results, rules(tmp_path / "rules.yaml")).blocks
+    assert "1 March 2030" in text.text
+    assert table.rows == [
+        ["House rule (in force)", "Steadiness", "Robustness to noise. Not tested: Direction of effects."]
+    ]
+
+
+def test_the_bundled_rules_survive_json():
+    assert Rulebook.model_validate_json(rules(None).model_dump_json()) == rules(None)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("robustness", "robustnes", ":6: .*Did you mean 'robustness'"),
+        ("checks", "check", ":6: "),
+        ("03-01", "3", ":1: "),
+    ],
+)
+def test_a_slip_in_the_file_is_placed(tmp_path, right, wrong, message):
+    (tmp_path / "rules.yaml").write_text(OWN.replace(right, wrong))
+    with pytest.raises(InputError, match=message):
+        rules(tmp_path / "rules.yaml")
