@@ -7,11 +7,11 @@ from pydantic import Field
 
 from auditkit.arrays import Floats, Ints
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
-from auditkit.checks.decisions.sweeps import rounding, swept_rows
+from auditkit.checks.decisions.sweeps import MOST_CELLS, rounding, swept_rows
 from auditkit.explainers.changes import measurements, nudged
 from auditkit.explainers.part import MODEL, Need
 from auditkit.explainers.study import Study
-from auditkit.models.model import Question
+from auditkit.models.model import Question, by_prediction
 from auditkit.results.decisions import Robustness
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
@@ -24,7 +24,8 @@ SHIFT = Measure(
 )
 DRAWS = 8
 FEWEST_ROWS = 30
-MOST_TRACED = 2000
+TRACED = (200, 2000)
+"""The fewest and the most rows on which each input’s own noise is tried."""
 
 
 class RobustnessOptions(LimitOptions):
@@ -60,7 +61,8 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         headline = f"Small errors in the inputs move the {terms.output.label} by {percent(value)} of its spread."
         message = f"{how} {moves}, which is {percent(value)} of its standard deviation."
         reading = Reading(SHIFT, value, headline, message, len(rows), (low, high))
-    by_feature = _by_feature(study, rows[:: 1 + len(rows) // MOST_TRACED], noise)
+    traced = int(np.clip(MOST_CELLS // len(study.names) ** 2, *TRACED))
+    by_feature = _by_feature(study, rows[:: 1 + len(rows) // traced], noise)
     return Outcome(
         [reading], Robustness(noise=noise, inputs=len(by_feature), typical_change=typical, by_feature=by_feature)
     )
@@ -74,7 +76,9 @@ def _by_feature(study: Study, rows: Ints, noise: float) -> dict[str, float]:
     table, features = study.sample.table.take(rows), list(measurements(study))
     noisy, own = nudged(study, table, noise, study.rng("noise by input")), np.arange(len(rows))[:, None]
     changes = np.empty((len(features), len(rows)))
-    for answer in study.model.what_if(table, [Question((j,), noisy.values[:, [j]], own) for j in features]):
+    questions = [Question((j,), noisy.values[:, [j]], own) for j in features]
+    # With one try for each row, a tree kernel would save nothing.
+    for answer in by_prediction(study.model.predict, table, questions):
         changes[answer.question, answer.rows] = answer.scores[:, 0] - study.scores[rows[answer.rows]]
     sizes = [np.sqrt(mean(squares, study.sample.weights[rows])) for squares in _squares(study, changes)]
     return {study.names[features[i]]: sizes[i] for i in np.argsort(np.negative(sizes), kind="stable")}
