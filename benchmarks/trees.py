@@ -145,7 +145,7 @@ def million_rows() -> Iterator[tuple[Any, Job]]:
     for job in (
         shap_job(model, X, "XGBoost", "Woodelf"),
         shap_job(model, X, "Woodelf", background=X),
-        shuffle_job(model, X, y, 1),
+        shuffle_job(model, X, y, 2),
     ):
         yield model, job
 

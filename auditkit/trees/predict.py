@@ -56,6 +56,8 @@ def predict_changed(forest: Forest, bins: Bins, columns: Ints, candidates: Ints,
     A row's tries sit in neighbouring lanes, so they share the walk until a changed column parts them.
     """
     changed = aligned(-(-tries.size // LANES), bins.shape[1], LANES, dtype=np.int32)
+    if tries.shape[1] == 1:
+        changed[:] = bins  # Lanes and rows then line up.
     _change(bins, columns, candidates, tries, changed)
     return predict(forest, changed)[: tries.size].reshape(tries.shape)
 
@@ -65,7 +67,7 @@ def _change(bins: Bins, columns: Ints, candidates: Ints, tries: Ints, changed: B
     rows, width = tries.shape
     for row in range(rows):
         start, stop = row * width, (row + 1) * width
-        for block in range(start >> 6, (stop + 63) >> 6):
+        for block in range(start >> 6, (stop + 63) >> 6 if width > 1 else 0):
             onwards = -1 << max(start - block * LANES, 0)
             for column in range(bins.shape[1]):
                 at = (block * bins.shape[1] + column) * LANES

@@ -177,7 +177,9 @@ def questions_for(rng, table):
     grid = random_rows(rng, 150, features).values
     asked = [(0,), (1,), (features - 1,), (2, 0), (1, 3), (0, 1, 2, 4), tuple(range(features))]
     shared = [Question(each, grid[:, each]) for each in asked]
-    return shared + [Question(each, table.values[:, each], donors) for each in asked]
+    return shared + [
+        Question(each, table.values[:, each], picks) for each in asked for picks in (donors, donors[:, :1])
+    ]
 
 
 @pytest.mark.parametrize(("seed", "count", "features"), [(0, 1, 5), (1, 130, 5), (2, 1100, 6), (3, 65, 70)])

@@ -109,11 +109,12 @@ class Reading:
             yield from in_parallel(lambda job: self._answer(*job), jobs)
 
     def _blocks_at_once(self, asked: Asked) -> int:
+        """Few enough to share a short table among threads, unless the model is so small that calls would dominate."""
         width = asked.question.width
         cells = (
             width * max(len(self.binner.cuts) // 8, 1) if asked.swept is None else max(width, len(asked.distinct) // 4)
         )
-        return min(max(BLOCK_CELLS // (max(cells, 1) * LANES), 1), 32)
+        return min(max(BLOCK_CELLS // (max(cells, 1) * LANES), 1), 32 if len(self.forests[0].nodes) > 10_000 else 512)
 
     def _answer(self, asked: Asked, rows: slice, bins: Bins, sums: Floats) -> Answer:
         count, picks, width = rows.stop - rows.start, asked.question.picks, asked.question.width
