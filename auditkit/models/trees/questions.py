@@ -29,7 +29,7 @@ class Asked:
     """The same candidates laid out for a sweep, if one pays."""
 
 
-def ask(binner: Binner, table: Table, questions: Sequence[Question]) -> Iterator[Asked]:
+def ask(binner: Binner, table: Table, questions: Sequence[Question], trees: int) -> Iterator[Asked]:
     """Candidates pass through any Pipeline inside real rows, with those of different features side by side."""
     for sheet in _side_by_side(questions):
         columns = {i: np.flatnonzero(np.isin(binner.source, questions[i].features)) for i in sheet}
@@ -50,7 +50,7 @@ def ask(binner: Binner, table: Table, questions: Sequence[Question]) -> Iterator
             swept = None
             # A sweep walks the trees once for all candidates, which pays unless most splits ask about them.
             few = len(question.features) <= 2 or 2 * len(columns[i]) <= len(binner.cuts)
-            if len(distinct) <= 1 or (few and len(distinct) <= min(MOST_SWEPT, 32 * question.width)):
+            if len(distinct) <= 1 or (few and len(distinct) <= min(MOST_SWEPT, max(32, 8 * trees) * question.width)):
                 full = np.zeros((len(binner.cuts), len(distinct)), dtype=np.int32)
                 full[columns[i]] = distinct.T
                 swept = in_blocks(full)

@@ -1,7 +1,8 @@
 """A model's trees in terms of the user's raw features: tables in, kernel calls, answers out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -103,7 +104,7 @@ class Reading:
             sums = self._sums(bins)
             jobs = (
                 (asked, _rows(part, blocks), bins[blocks], sums[:, blocks.start * LANES : blocks.stop * LANES])
-                for asked in ask(self.binner, table, questions)
+                for asked in ask(self.binner, table, questions, len(self.forests[0].roots))
                 for blocks in spans(len(bins), self._blocks_at_once(asked))
             )
             yield from in_parallel(lambda job: self._answer(*job), jobs)
@@ -117,25 +118,28 @@ class Reading:
         return min(max(BLOCK_CELLS // (max(cells, 1) * LANES), 1), 32 if len(self.forests[0].nodes) > 10_000 else 512)
 
     def _answer(self, asked: Asked, rows: slice, bins: Bins, sums: Floats) -> Answer:
-        count, picks, width = rows.stop - rows.start, asked.question.picks, asked.question.width
-        tries = np.broadcast_to(asked.place, (count, width)) if picks is None else asked.place.take(picks[rows])
-        margins = []
-        for forest, base, own in zip(self.forests, self.bases, sums, strict=True):
-            if asked.swept is None:
-                margins.append(predict_changed(forest, bins, asked.columns, asked.distinct, np.array(tries, order="C")))
-                margins[-1] += base
-            else:
-                margins.append(sweep(forest, bins, asked.columns, asked.swept, len(asked.distinct)))
-                margins[-1] += own
-            margins[-1] /= self.divisor
+        count, picks = rows.stop - rows.start, asked.question.picks
+        tries = asked.place if picks is None else asked.place.take(picks[rows])
+
+        def final(changes: list[Floats], starts: Iterable[Any]) -> Floats:
+            for change, start in zip(changes, starts, strict=True):
+                change += start
+                if self.divisor != 1:
+                    change /= self.divisor
+            return self.link.apply(changes)
+
         if asked.swept is None:
-            return Answer(asked.index, rows, self.link.apply(margins))
+            tries = np.tile(tries, (count, 1)) if picks is None else tries
+            totals = [predict_changed(forest, bins, asked.columns, asked.distinct, tries) for forest in self.forests]
+            return Answer(asked.index, rows, final(totals, self.bases))
+        curves = [sweep(forest, bins, asked.columns, asked.swept, len(asked.distinct)) for forest in self.forests]
         if picks is None:
-            return Answer(asked.index, rows, self.link.apply(margins)[asked.place, :count].T)
+            return Answer(asked.index, rows, final(curves, sums)[tries, :count].T)
         cells = tries * sums.shape[1] + np.arange(count)[:, None]
-        if len(asked.distinct) < width:
-            return Answer(asked.index, rows, self.link.apply(margins).take(cells))
-        return Answer(asked.index, rows, self.link.apply([margin.take(cells) for margin in margins]))
+        # The link is the dear part, so it goes before or after the picking, whichever has fewer numbers.
+        if len(asked.distinct) < picks.shape[1]:
+            return Answer(asked.index, rows, final(curves, sums).take(cells))
+        return Answer(asked.index, rows, final([curve.take(cells) for curve in curves], sums[:, :count, None]))
 
     def _sums(self, bins: Bins, count: int | None = None) -> Floats:
         """Outputs by lanes, before the divisor."""
