@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from auditkit.audit.real_cases import real_cases
 from auditkit.checks.catalogue import CHECKS
 from auditkit.checks.check import Check
 from auditkit.explainers.catalogue import EXPLAINERS
@@ -14,6 +15,7 @@ from auditkit.models.model import ModelError
 from auditkit.results.evidence import Evidence
 from auditkit.results.explanations import Explanations
 from auditkit.results.findings import Finding, Status, trust_of
+from auditkit.results.governance import RealCase
 from auditkit.results.wording import listing
 from auditkit.spec.spec import Spec
 
@@ -29,12 +31,14 @@ class Examination:
     explanations: Explanations
     evidence: Evidence
     settings: dict[str, Any]
+    real_cases: list[RealCase]
 
 
 def examine(spec: Spec, study: Study, progress: Progress) -> Examination:
     named_checks = spec.checks.named() if spec.checks else {}
     checks = [check for name, check in CHECKS.items() if spec.checks is None or name in named_checks]
     needed = {name for check in checks if not _unmet(check, study) for name in check.uses}
+    needed |= {"shap"} if spec.report.cases else set()
     asked = EXPLAINERS if spec.explainers is None else spec.explainers.named().keys() | needed
     explainers = [explainer for name, explainer in EXPLAINERS.items() if name in asked and not _unmet(explainer, study)]
     steps = len(explainers) + len(checks)
@@ -67,11 +71,18 @@ def examine(spec: Spec, study: Study, progress: Progress) -> Examination:
         except Exception as error:
             findings.append(_broken(check.name, f"The check “{check.text.title}”", error))
 
+    cases = []
+    try:
+        cases = real_cases(spec.report.cases, study)
+    except Exception as error:
+        findings.append(_broken("real_cases", "The account of the real cases", error))
+
     for name, summary in summaries.items():
         judges = tuple(check.name for check in CHECKS.values() if name in check.judges)
         trust = trust_of(finding for finding in findings if finding.check in judges)
         summaries[name] = summary.model_copy(update={"trust": trust, "judged_by": judges})
-    return Examination(findings, Explanations.model_validate(summaries), Evidence.model_validate(evidence), settings)
+    explanations = Explanations.model_validate(summaries)
+    return Examination(findings, explanations, Evidence.model_validate(evidence), settings, cases)
 
 
 def _unmet(part: Explainer | Check, study: Study) -> list[str]:

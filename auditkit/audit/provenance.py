@@ -2,34 +2,88 @@
 
 import os
 import platform
-import sys
+import re
+from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import PurePath
+from importlib import metadata
+from pathlib import PureWindowsPath
 from typing import Any
 
 import auditkit
 from auditkit.audit.prepare import Prepared
+from auditkit.checks.catalogue import CHECKS
+from auditkit.errors import InputError, Problem
 from auditkit.results.manifest import Manifest, Source
+from auditkit.spec.spec import Spec
 
-LIBRARIES = ("numpy", "pandas", "scipy", "sklearn", "xgboost", "lightgbm", "catboost", "onnxruntime", "numba")
+LIBRARIES = (
+    *("numpy", "pandas", "pyarrow", "scipy", "numba", "scikit-learn", "xgboost", "xgboost-cpu", "lightgbm"),
+    *("catboost", "onnxruntime", "jinja2", "matplotlib", "weasyprint"),
+)
 
 
-def manifest(prepared: Prepared, settings: dict[str, Any]) -> Manifest:
+def report_time() -> datetime:
+    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    try:
+        return datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC).replace(microsecond=0)
+    except (ValueError, OverflowError, OSError):
+        cause = "It is not a whole number of seconds since 1970."
+        raise InputError(Problem(cause, "Correct it or unset it.", "SOURCE_DATE_EPOCH")) from None
+
+
+def sources(prepared: Prepared, others: dict[str, tuple[str | None, str | None]]) -> dict[str, Source]:
+    """Every file that was read, by role. `others` gives further ones, as a name and a digest."""
     spec, model = prepared.spec, prepared.study.loaded
     files = {
         "spec": (prepared.document.path.name, prepared.document.digest),
-        "model": (spec.model and (spec.model.path or spec.model.callable), model and model.digest),
+        "model": ((spec.model.path or spec.model.callable) if spec.model else None, model.digest if model else None),
         "data": (spec.data.path, prepared.samples.digests.get("data")),
         "reference": (spec.data.reference, prepared.samples.digests.get("reference")),
     }
-    epoch = os.environ.get("SOURCE_DATE_EPOCH")
+    return {
+        role: Source(name=_bare(name), sha256=sha) for role, (name, sha) in (files | others).items() if name and sha
+    }
+
+
+def manifest(spec: Spec, created: datetime, inputs: dict[str, Source], settings: dict[str, Any]) -> Manifest:
+    versions = {"auditkit": auditkit.__version__, "python": platform.python_version()}
+    for name in LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
     return Manifest(
-        created=datetime.fromtimestamp(int(epoch), UTC) if epoch else datetime.now(UTC).replace(microsecond=0),
+        created=created,
         seed=spec.seed,
-        inputs={
-            role: Source(name=PurePath(name).name, sha256=sha) for role, (name, sha) in files.items() if name and sha
-        },
-        settings=settings,
-        versions={"auditkit": auditkit.__version__, "python": platform.python_version()}
-        | {name: sys.modules[name].__version__ for name in LIBRARIES if name in sys.modules},
+        inputs=inputs,
+        settings=_without_folders(settings),
+        worse={f"{name}/{m.name}": m.worse for name in CHECKS if name in settings for m in CHECKS[name].measures},
+        spec=_without_folders(_general_settings(spec)),
+        versions=versions,
     )
+
+
+def _general_settings(spec: Spec) -> dict[str, Any]:
+    """What shapes the numbers, less the lists of categories, which may name a rare one."""
+    given = spec.model_dump(
+        mode="json",
+        exclude_defaults=True,
+        include={"model", "data", "decision", "features", "reasons", "protected"},
+        exclude={
+            "model": {"path", "callable", "categories"},
+            "data": {"path", "reference"},
+            "features": {"__all__": {"label", "unit", "values"}},
+        },
+    )
+    given["features"] = {name: options for name, options in given.get("features", {}).items() if options}
+    return {"budget": spec.budget} | {block: options for block, options in given.items() if options}
+
+
+def _bare(path: str) -> str:
+    return PureWindowsPath(path).name  # It knows both kinds of slash.
+
+
+def _without_folders(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_folders(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_folders(item) for item in value]
+    return _bare(value) if isinstance(value, str) and re.match(r"~?[/\\]|[A-Za-z]:[/\\]", value) else value

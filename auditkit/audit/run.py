@@ -1,6 +1,7 @@
 """One audit, from the spec to the files."""
 
 from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime
 from os import PathLike
 from pathlib import Path
 
@@ -8,21 +9,31 @@ from threadpoolctl import threadpool_limits
 
 from auditkit.audit.examine import Progress, examine
 from auditkit.audit.output import check_destination, write_whole
-from auditkit.audit.prepare import Prepared, prepare
-from auditkit.audit.provenance import manifest
+from auditkit.audit.plan import Plan, plan
+from auditkit.audit.prepare import Prepared
+from auditkit.audit.provenance import manifest, sources
+from auditkit.audit.waivers import held_to, waive
 from auditkit.checks.catalogue import CHECKS
 from auditkit.explainers.study import Study
 from auditkit.models.trees import with_trees
 from auditkit.report.formats import render
+from auditkit.report.html import templates_digest
 from auditkit.results.findings import Finding, Verdict, verdict_of
+from auditkit.results.governance import PolicyUse
+from auditkit.results.manifest import Source
 from auditkit.results.results import Results, Scope
+from auditkit.results.stored import Stored, store
 from auditkit.statistics import mean
 
 
 @dataclass(frozen=True)
 class Audit:
-    results: Results
+    stored: Stored
     files: tuple[Path, ...]
+
+    @property
+    def results(self) -> Results:
+        return self.stored.results
 
     @property
     def verdict(self) -> Verdict:
@@ -37,6 +48,7 @@ def run(
     spec: str | PathLike[str],
     out: str | PathLike[str] | None = None,
     *,
+    policy: str | PathLike[str] | None = None,
     allow_code: bool = False,
     progress: Progress = lambda step, done: None,
 ) -> Audit:
@@ -44,12 +56,14 @@ def run(
     progress("Reading the spec, the model and the data", 0)
     if out is not None:
         check_destination(Path(out))
-    prepared = prepare(Path(spec), allow_code)
-    results = compute(prepared, lambda step, done: progress(step, 0.1 + 0.6 * done))
+    planned = plan(Path(spec), None if policy is None else Path(policy), allow_code)
+    stored = store(compute(planned, lambda step, done: progress(step, 0.1 + 0.6 * done)))
     if out is None:
-        return Audit(results, ())
-    progress("Writing the report", 0.7)
-    return Audit(results, write_whole(Path(out), render(results, prepared.spec.report.formats, prepared.templates)))
+        return Audit(stored, ())
+    progress("Drawing the report", 0.7)
+    files = render(stored, planned.prepared.templates)
+    progress("Writing the files", 1)
+    return Audit(stored, write_whole(Path(out), files))
 
 
 def with_exact_trees(study: Study, progress: Progress) -> Study:
@@ -60,13 +74,52 @@ def with_exact_trees(study: Study, progress: Progress) -> Study:
     return replace(study, loaded=with_trees(study.model, *tables))
 
 
-def compute(prepared: Prepared, progress: Progress) -> Results:
-    spec, study = prepared.spec, with_exact_trees(prepared.study, progress)
+def compute(planned: Plan, progress: Progress, today: date | None = None) -> Results:
+    """Waivers expire by `today`. Left out, it is the real day, whatever date the report is given."""
+    prepared, policy = planned.prepared, planned.policy
+    spec, study, inputs = prepared.spec, with_exact_trees(prepared.study, progress), inputs_of(planned)
     # Threaded linear algebra adds up in an order that depends on the thread count, and the matrices here are small.
     with threadpool_limits(1, "blas"):
         found = examine(spec, study, progress)
-    model, weights = study.loaded, study.sample.weights
-    scope = Scope(
+    findings, policy_use = found.findings, None
+    if policy:
+        findings = [held_to(policy.options, finding) for finding in findings]
+        digest = inputs.get("model", inputs["data"]).sha256
+        findings, waivers = waive(policy.options, findings, digest, today or datetime.now(UTC).date())
+        required, content = list(policy.options.checks.named()), policy.document.content
+        policy_use = PolicyUse(required=required, overruled=planned.overruled, waivers=waivers, content=content)
+    results = Results(
+        title=spec.title,
+        verdict=verdict_of(findings),
+        findings=findings,
+        policy=policy_use,
+        about={topic: text for topic, text in spec.about if text},
+        responses=spec.responses,
+        explanations=found.explanations,
+        evidence=found.evidence,
+        real_cases=found.real_cases,
+        checks={name: check.text for name, check in CHECKS.items()},
+        scope=_scope(prepared, study),
+        terms=study.terms,
+        notes=[*(study.loaded.notes if study.loaded else ()), *prepared.samples.notes],
+        manifest=manifest(spec, planned.created, inputs, found.settings),
+    )
+    return results.model_copy(update={"presentation": planned.style.presentation(results.model_dump_json())})
+
+
+def inputs_of(planned: Plan) -> dict[str, Source]:
+    prepared, others = planned.prepared, dict[str, tuple[str | None, str | None]]()
+    if planned.policy:
+        others["policy"] = planned.policy.document.path.name, planned.policy.document.digest
+    if prepared.templates:
+        others["template"] = "report.html", templates_digest(prepared.templates)
+    others |= {role: (getattr(prepared.spec.report, role), sha) for role, sha in planned.style.digests.items()}
+    return sources(prepared, others)
+
+
+def _scope(prepared: Prepared, study: Study) -> Scope:
+    spec, model, weights = prepared.spec, study.loaded, study.sample.weights
+    return Scope(
         model=model.description if model else None,
         model_facts=dict(model.facts) if model else {},
         rows=len(study.sample),
@@ -77,16 +130,4 @@ def compute(prepared: Prepared, progress: Progress) -> Results:
         weighted=spec.data.weight is not None,
         mean_prediction=mean(study.scores, weights),
         declined=round(mean(study.declined(study.scores).astype(float), weights), 2) if spec.decision else None,
-    )
-    return Results(
-        title=spec.title,
-        verdict=verdict_of(found.findings),
-        findings=found.findings,
-        explanations=found.explanations,
-        evidence=found.evidence,
-        checks={name: check.text for name, check in CHECKS.items()},
-        scope=scope,
-        terms=study.terms,
-        notes=[*(model.notes if model else ()), *prepared.samples.notes],
-        manifest=manifest(prepared, found.settings),
     )

@@ -83,13 +83,15 @@ class Check:
         }
         return create_model(self.name, __base__=self.options, **blocks)
 
-    def limits(self, options: LimitOptions) -> dict[str, Limits]:
-        def in_force(measure: Measure) -> Limits:
+    def given_limits(self, options: LimitOptions) -> dict[str, Limits]:
+        def given(measure: Measure) -> Limits | None:
             block = getattr(options, measure.name, None)
-            bare = options.given() if measure is self.measures[0] else None
-            return (block and block.given()) or bare or measure.limits
+            return (block and block.given()) or (options.given() if measure is self.measures[0] else None)
 
-        return {measure.name: in_force(measure) for measure in self.measures}
+        return {measure.name: limits for measure in self.measures if (limits := given(measure))}
+
+    def limits(self, options: LimitOptions) -> dict[str, Limits]:
+        return {measure.name: measure.limits for measure in self.measures} | self.given_limits(options)
 
     def finding(self, reading: Reading, limits: Mapping[str, Limits]) -> Finding:
         measure = reading.measure

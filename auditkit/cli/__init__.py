@@ -2,19 +2,28 @@
 
 import logging
 import sys
+import warnings
 from typing import Annotated
 
 import typer
 
 import auditkit
-from auditkit.cli import auditing
+from auditkit.cli import auditing, evidence
 from auditkit.cli.terminal import complain
 from auditkit.errors import InputError
 
 BAD_INPUT, CRASH = 2, 3
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (auditing.run, auditing.demo, auditing.validate, auditing.schema):
+for command in (
+    auditing.run,
+    auditing.demo,
+    auditing.validate,
+    evidence.verify,
+    evidence.render,
+    evidence.diff,
+    auditing.schema,
+):
     app.command()(command)
 
 
@@ -31,16 +40,20 @@ def _options(
 ) -> None:
     """Audit a model from a YAML spec.
 
-    Exit codes: 0 nothing failed, 1 a check failed, 2 bad input, 3 incomplete.
+    Exit codes: 0 nothing failed, 1 a check failed, 2 bad input, 3 incomplete, 130 interrupted.
     """
     if debug:
-        logging.basicConfig()
+        warnings.resetwarnings()
+        logging.basicConfig(force=True)
         logging.getLogger("auditkit").setLevel(logging.DEBUG)
 
 
 def main() -> None:
+    # Libraries' warnings name their own files and may quote rows, so only --debug shows them.
+    logging.getLogger().addHandler(logging.NullHandler())
     try:
-        app(prog_name="auditkit")
+        with warnings.catch_warnings(action="ignore"):
+            app(prog_name="auditkit")
     except InputError as error:
         for problem in error.problems:
             complain(str(problem))

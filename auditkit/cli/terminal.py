@@ -1,12 +1,14 @@
 """Printing. Users' text is never read as markup or as an escape sequence."""
 
-import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
+
+from auditkit.text import one_line
 
 if TYPE_CHECKING:
     from auditkit.audit.run import Audit
@@ -18,22 +20,26 @@ COLOURS = {
     "incomplete": "yellow",
     "fail": "red",
     "error": "red",
+    "mismatch": "red",
+    "loosened": "red",
+    "beyond noise": "yellow",
 }
 
 
 def printable(text: str) -> str:
     """One line, without control characters, in what the stream can encode."""
     encoding = sys.stdout.encoding or "utf-8"
-    return (
-        re.sub(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", " ", text)
-        .encode(encoding, "replace")
-        .decode(encoding)
-    )
+    return one_line(text).encode(encoding, "replace").decode(encoding)
 
 
 def say(text: str = "", mark: str = "") -> None:
     """A line, led by a status or a verdict in its colour."""
     typer.echo((typer.style(f"{mark:<13}", fg=COLOURS.get(mark), bold=True) if mark else "") + printable(text))
+
+
+def emit(content: bytes) -> None:
+    """A file's bytes, whatever the stream's encoding."""
+    typer.echo(content, nl=False)
 
 
 def complain(text: str) -> None:
@@ -56,6 +62,7 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
 
 
 def print_audit(audit: "Audit") -> None:
+    from auditkit.narrative.governance import notices, policy_lines, waiver_text
     from auditkit.narrative.summary import tally, verdict_line
     from auditkit.results.findings import open_findings
 
@@ -64,6 +71,19 @@ def print_audit(audit: "Audit") -> None:
         say()
         for finding in raised:
             say(f"{finding.id}: {finding.message}", finding.status)
+            if finding.waiver:
+                say(waiver_text(finding.waiver), " ")
+    if notes := [*policy_lines(audit.results), *notices(audit.stored)]:
+        say()
+        for note in notes:
+            say(note, "note")
     say()
-    for file in audit.files:
-        say(f"Wrote {file}")
+    print_files(audit.files)
+
+
+def print_files(files: Sequence[Path]) -> None:
+    tables = [file for file in files if file.suffix == ".csv"]
+    for file in files:
+        if file not in tables:
+            say(f"Wrote {file}")
+    say(f"Wrote {tables[0].parent / '*.csv'}")

@@ -31,6 +31,8 @@ def nothing_judged(results: Results) -> bool:
 
 
 def verdict_line(results: Results) -> str:
+    if results.verdict == "warn" and any(finding.status == "fail" for finding in results.findings):
+        return "The model passes only under a waiver"
     return "Nothing was tested against a limit" if nothing_judged(results) else VERDICTS[results.verdict]
 
 
@@ -58,12 +60,13 @@ def audited(results: Results) -> str:
 
 def headlines(results: Results) -> list[tuple[Status, str]]:
     """The open findings, gravest first. Further findings of one check and status are counted into the first."""
-    told: dict[tuple[str, Status], list[str]] = {}
+    told: dict[tuple[str, Status, bool], list[str]] = {}
     for finding in open_findings(results.findings):
-        told.setdefault((finding.check, finding.status), []).append(finding.headline)
+        lead = f"Waived until {finding.waiver.expires}. " if finding.waiver else ""
+        told.setdefault((finding.check, finding.status, bool(lead)), []).append(lead + finding.headline)
     return [
         (status, first + (f" ({counted(len(rest), 'more finding')} of this kind.)" if rest else ""))
-        for (_, status), (first, *rest) in told.items()
+        for (_, status, _), (first, *rest) in told.items()
     ]
 
 

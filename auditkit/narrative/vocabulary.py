@@ -1,11 +1,12 @@
 """The reader's words for statuses, trust and values."""
 
+from auditkit.narrative.governance import waiver_text
 from auditkit.results.findings import Finding, Status, Trust
 from auditkit.results.surrogate import Condition
 from auditkit.results.terms import Terms
 from auditkit.results.wording import fixed, number, percent
 
-__all__ = ["STATUS", "TRUST", "condition_text", "interval_text", "limits_text", "value_text"]
+__all__ = ["STATUS", "TRUST", "condition_text", "interval_text", "limits_text", "value_text", "waiver_text"]
 """These are also what templates see as `words`."""
 
 STATUS: dict[Status, str] = {
@@ -23,6 +24,10 @@ TRUST: dict[Trust, str] = {
     "unreliable": "Unreliable",
     "untested": "Untested",
 }
+
+
+def mark_text(of: Status | Trust) -> str:
+    return next(words for key, words in (*STATUS.items(), *TRUST.items()) if key == of)
 
 
 def measured(finding: Finding, value: float) -> str:

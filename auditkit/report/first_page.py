@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from auditkit.narrative import curves, summary
+from auditkit.narrative import curves, governance, summary
 from auditkit.narrative.drivers import LEADERS, clear_drivers, drivers_line, rank_text
 from auditkit.narrative.methods import EXPLAINERS
 from auditkit.results.findings import Status, Trust
@@ -26,6 +26,7 @@ class FirstPage:
     mark: Status
     verdict: str
     tally: str
+    policy: str
     drivers_line: str
     drivers: list[Driver]
     headlines: list[tuple[Status, str]]
@@ -33,6 +34,11 @@ class FirstPage:
     trust: list[tuple[str, Trust]]
     not_tested: str
     caveat: str = summary.CAVEAT
+
+    @property
+    def crowded(self) -> bool:
+        """Whether it takes smaller type to fit the page."""
+        return len(self.drivers) + 2 * len(self.headlines) + max(5, len(self.trust)) + bool(self.policy) > 16
 
 
 def first_page(results: Results) -> FirstPage:
@@ -43,6 +49,7 @@ def first_page(results: Results) -> FirstPage:
         mark="not_applicable" if summary.nothing_judged(results) else mark,
         verdict=summary.verdict_line(results),
         tally=summary.tally(results),
+        policy=governance.policy_line(results),
         drivers_line=drivers_line(results),
         drivers=_drivers(results),
         headlines=headlines[:MOST_HEADLINES],

@@ -1,12 +1,19 @@
 """Results to the files of an audit."""
 
 from collections.abc import Collection
+from html import escape
 from pathlib import Path
 
 from auditkit.errors import InputError, Problem
-from auditkit.report.html import template, to_html
-from auditkit.report.pdf import load_weasyprint, to_pdf
-from auditkit.results.results import Results
+from auditkit.report.chapters.catalogue import chapters
+from auditkit.report.html import font_faces, template, to_html
+from auditkit.report.junit import to_junit
+from auditkit.report.markdown import to_markdown
+from auditkit.report.pdf import laid_out, load_weasyprint, to_pdf
+from auditkit.report.tables import to_tables
+from auditkit.results.governance import Presentation
+from auditkit.results.stored import RESULTS, Stored
+from auditkit.text import one_line
 
 
 def report_problems(formats: Collection[str], overrides: Path | None) -> list[Problem]:
@@ -21,12 +28,21 @@ def report_problems(formats: Collection[str], overrides: Path | None) -> list[Pr
     return []
 
 
-def render(results: Results, formats: Collection[str], overrides: Path | None) -> dict[str, bytes]:
-    files = {}
+def check_characters(text: str, presentation: Presentation) -> None:
+    """Refuse text that a PDF would show as boxes. The bundled fonts have the Latin letters and the punctuation."""
+    unusual = sorted({c for c in one_line(text) if c > "\u017f" and c not in "–—\u2018’“”…€−"})
+    if unusual and "pdf" in presentation.formats:
+        faces = "".join(font_faces(presentation))
+        laid_out(f"<style>{faces} p {{ font-family: Inter, Own, sans-serif }}</style><p>{escape(' '.join(unusual))}")
+
+
+def render(stored: Stored, overrides: Path | None) -> dict[str, bytes]:
+    formats, parts, files = stored.results.presentation.formats, chapters(stored.results), {}
     if formats:
-        html = to_html(results, overrides)
+        html = to_html(stored, overrides, parts)
         if "html" in formats:
             files["report.html"] = html.encode()
         if "pdf" in formats:
-            files["report.pdf"] = to_pdf(html)
-    return files | {"results.json": f"{results.model_dump_json(indent=1)}\n".encode()}
+            files["report.pdf"] = to_pdf(html, stored)
+    files |= {"summary.md": to_markdown(stored).encode(), "junit.xml": to_junit(stored)}
+    return files | to_tables(stored.results, parts) | {RESULTS: stored.raw}

@@ -1,22 +1,29 @@
 """Results to one self-contained page."""
 
 import base64
+import hashlib
 import traceback
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader, StrictUndefined, Template, TemplateSyntaxError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
+from pydantic import BaseModel
 
 from auditkit.errors import InputError, Problem
-from auditkit.narrative import vocabulary
+from auditkit.narrative import governance, vocabulary
+from auditkit.report.blocks import Chapter
 from auditkit.report.chapters.catalogue import chapters
 from auditkit.report.charts.svg import to_svg
 from auditkit.report.first_page import first_page
 from auditkit.resources import bundled
+from auditkit.results.governance import Presentation
 from auditkit.results.results import Results
+from auditkit.results.stored import Stored, store
 from auditkit.results.wording import capital
+from auditkit.text import one_line
 
 FONTS = (
     ("Inter", 400, "Inter-Regular.otf"),
@@ -25,18 +32,57 @@ FONTS = (
 )
 
 
+class _Sandbox(ImmutableSandboxedEnvironment):
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        # Every record inherits methods from pydantic, and some of those read files or unpickle.
+        inherited = isinstance(obj, BaseModel) and attr in vars(BaseModel)
+        return not inherited and super().is_safe_attribute(obj, attr, value)
+
+
+def _shown(value: Any) -> Any:
+    return one_line(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def templates_digest(overrides: Path) -> str:
+    return hashlib.sha256((overrides / "report.html").read_bytes()).hexdigest()
+
+
+def font_faces(presentation: Presentation) -> list[Markup]:
+    folder = bundled("templates") / "fonts"
+    fonts = [
+        (family, weight, base64.b64encode((folder / name).read_bytes()).decode()) for family, weight, name in FONTS
+    ]
+    fonts += [("Own", 400, presentation.font)] if presentation.font else []
+    rule = Markup("@font-face { font-family: %s; font-weight: %d; src: url(data:font/sfnt;base64,%s); }")
+    return [rule % font for font in fonts]
+
+
+def legible(colour: str) -> str:
+    """The colour, darkened until text in it has a contrast of 4.5 against white, as WCAG asks."""
+    channels = list(bytes.fromhex(colour[1:]))
+
+    def luminance() -> float:
+        linear = (c / 3294.6 if c <= 10 else ((c / 255 + 0.055) / 1.055) ** 2.4 for c in channels)
+        return float(sum(share * c for share, c in zip((0.2126, 0.7152, 0.0722), linear, strict=True)))
+
+    while 1.05 / (luminance() + 0.05) < 4.6:
+        channels = [int(c * 0.95) for c in channels]
+    return f"#{bytes(channels).hex()}"
+
+
 def template(overrides: Path | None) -> Template:
     """The user's report.html if there is one. It runs in a sandbox, since a spec may come from anyone."""
     own = PrefixLoader({"auditkit": FileSystemLoader(bundled("templates"))})
-    environment = ImmutableSandboxedEnvironment(
+    environment = _Sandbox(
         loader=ChoiceLoader([own, FileSystemLoader(overrides)]) if overrides else own,
         autoescape=True,
+        finalize=_shown,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.globals["words"] = {name: getattr(vocabulary, name) for name in vocabulary.__all__}
-    environment.filters |= {"kind": lambda block: type(block).__name__, "capital": capital}
+    environment.filters |= {"kind": lambda block: type(block).__name__, "capital": capital, "legible": legible}
     if overrides and not (overrides / "report.html").is_file():
         remedy = "Start it with {% extends 'auditkit/report.html' %}."
         raise InputError(Problem("The folder holds no report.html.", remedy, field=("report", "templates")))
@@ -48,18 +94,19 @@ def template(overrides: Path | None) -> Template:
         ) from None
 
 
-def to_html(results: Results, overrides: Path | None = None) -> str:
-    parts = chapters(results)
+def to_html(source: Results | Stored, overrides: Path | None = None, parts: Sequence[Chapter] = ()) -> str:
+    stored = source if isinstance(source, Stored) else store(source)
+    results = stored.results
+    parts = parts or chapters(results)
     figures = [figure for chapter in parts for figure in chapter.figures()]
-    folder = bundled("templates") / "fonts"
     context: dict[str, Any] = {
         "results": results,
         "page_one": first_page(results),
         "chapters": parts,
         "drawn": {figure: Markup(to_svg(figure.chart, str(i))) for i, figure in enumerate(figures)},
-        "fonts": [
-            (family, weight, base64.b64encode((folder / name).read_bytes()).decode()) for family, weight, name in FONTS
-        ],
+        "fonts": font_faces(results.presentation),
+        "stamp": stored.stamp,
+        "notices": governance.notices(stored),
     }
     page = template(overrides)
     try:

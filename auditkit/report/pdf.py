@@ -2,9 +2,12 @@
 
 import contextlib
 import io
+import logging
 from types import ModuleType
+from typing import Any
 
 from auditkit.errors import InputError, Problem
+from auditkit.results.stored import RESULTS, Stored
 
 INSTALL_PANGO = (
     "Install it with 'apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0' (Debian, Ubuntu), "
@@ -23,8 +26,55 @@ def load_weasyprint() -> ModuleType:
     return weasyprint  # type: ignore[no-any-return]
 
 
-def to_pdf(html: str) -> bytes:
+def to_pdf(html: str, stored: Stored | None = None) -> bytes:
+    """PDF/A-3b, with the results attached."""
+    options: dict[str, Any] = {}
+    if stored:
+        created = stored.results.manifest.created
+        attachment = load_weasyprint().Attachment(
+            file_obj=io.BytesIO(stored.raw),
+            name=RESULTS,
+            description="The results that this report was drawn from",
+            created=created,
+            modified=created,
+            relationship="Source",
+        )
+        options = {"attachments": [attachment], "pdf_identifier": stored.stamp.encode()}
+    return laid_out(html, pdf_variant="pdf/a-3b", finisher=_no_interpolation, **options)
+
+
+def laid_out(html: str, **options: Any) -> bytes:
+    """WeasyPrint only logs a character that it cannot draw and a file that it cannot fetch. Here both are errors."""
     weasyprint = load_weasyprint()
     # Everything is inside the page, so nothing may be fetched from the disk or the network.
-    fetcher = weasyprint.URLFetcher(allowed_protocols=["data"])
-    return bytes(weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf())
+    fetcher = weasyprint.URLFetcher(allowed_protocols=["data"], fail_on_errors=True)
+    missing, logger = _MissingGlyphs(), logging.getLogger("weasyprint")
+    logger.addHandler(missing)
+    try:
+        pdf = bytes(weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf(**options))
+    except weasyprint.urls.FatalURLFetchingError:
+        cause = "The template or the logo refers to another file or to an address, and a report fetches nothing."
+        raise InputError(Problem(cause, "Put the content in a data: URL.", field=("report",))) from None
+    finally:
+        logger.removeHandler(missing)
+    if missing.codes:
+        some = ", ".join(f"{chr(code)} (U+{code:04X})" for code in sorted(missing.codes)[:5])
+        remedy = "Name a font that does in report.font, install one, or put 'report: {formats: [html]}' in the spec."
+        raise InputError(Problem(f"No font here can draw {some} in a PDF.", remedy, field=("report",)))
+    return pdf
+
+
+class _MissingGlyphs(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.codes: set[int] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if str(record.msg).startswith(".notdef") and isinstance(record.args, tuple):
+            self.codes |= {code for code in record.args if isinstance(code, int)}
+
+
+def _no_interpolation(document: Any, pdf: Any) -> None:
+    """PDF/A forbids it, in charts and logos alike."""
+    for item in pdf.objects:
+        getattr(item, "extra", {}).pop("Interpolate", None)

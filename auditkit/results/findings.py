@@ -1,6 +1,7 @@
 """Findings, and the only place where values and limits become statuses, trust and a verdict."""
 
 from collections.abc import Iterable, Sequence
+from datetime import date
 from typing import Literal
 
 from auditkit.results.record import Omissible, Real, Record
@@ -29,6 +30,15 @@ class Limits(Record):
         return self.warn if self.fail is None else self.fail
 
 
+class Waiver(Record):
+    finding: str
+    model: str
+    reason: str
+    approver: str
+    expires: date
+    worst: float | None
+
+
 class Finding(Record):
     id: str
     """check/measure/subject. Waivers, policies and comparisons know a finding by it."""
@@ -48,6 +58,10 @@ class Finding(Record):
     label: str = ""
     """What the value is, in words."""
     form: Form = "number"
+    required: Omissible[bool] = None
+    """True where a policy requires the check."""
+    waiver: Omissible[Waiver] = None
+    """Only while it is in force. The finding keeps its status, and does not shut the gate."""
 
 
 def finding_id(check: str, measure: str, subject: Sequence[str] = ()) -> str:
@@ -71,10 +85,21 @@ def status_of(value: float | None, interval: tuple[float, float] | None, limits:
     return "warn" if breaches(value, limits.warn, worse) else "pass"
 
 
+def undecided(findings: Sequence[Finding]) -> list[Finding]:
+    """What leaves an audit incomplete: an error, a `fail` limit in doubt, or a required check that judged nothing."""
+    judged = {f.check for f in findings if f.value is not None and f.limits.outer is not None}
+
+    def in_doubt(f: Finding) -> bool:
+        return f.limits.fail is not None or bool(f.required and f.check not in judged)
+
+    return [f for f in findings if f.status == "error" or (f.status == "inconclusive" and not f.waiver and in_doubt(f))]
+
+
 def verdict_of(findings: Sequence[Finding]) -> Verdict:
-    if any(f.status == "fail" for f in findings):
+    """A waived finding is still open, so the verdict is then "warn" at best."""
+    if any(f.status == "fail" and not f.waiver for f in findings):
         return "fail"
-    if any(f.status == "error" or (f.status == "inconclusive" and f.limits.fail is not None) for f in findings):
+    if undecided(findings):
         return "incomplete"
     return "warn" if any(f.status in OPEN for f in findings) else "pass"
 
@@ -96,4 +121,4 @@ def trust_of(findings: Iterable[Finding], feature: str | None = None) -> Trust:
 
 
 def open_findings(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted((f for f in findings if f.status in OPEN), key=lambda f: OPEN.index(f.status))
+    return sorted((f for f in findings if f.status in OPEN), key=lambda f: (OPEN.index(f.status), bool(f.waiver)))

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from auditkit.results.findings import Worse
 from auditkit.results.record import Record
 
 
@@ -16,7 +17,11 @@ class Manifest(Record):
     created: datetime
     seed: int
     inputs: dict[str, Source]
-    """By role: spec, model, data, reference."""
+    """By role: spec, model, data, reference, policy, template, logo, font."""
     settings: dict[str, Any]
     """The options in force for each explainer and check that ran, defaults included."""
+    worse: dict[str, Worse] = {}
+    """Which way each check/measure gets worse, so that a loosened limit can be told from a tightened one."""
+    spec: dict[str, Any] = {}
+    """The spec's other settings that shape the numbers."""
     versions: dict[str, str]

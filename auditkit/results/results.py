@@ -5,8 +5,9 @@ from typing import Any, Literal
 from auditkit.results.evidence import Evidence
 from auditkit.results.explanations import Explanations
 from auditkit.results.findings import Finding, Trust, Verdict, trust_of
+from auditkit.results.governance import PolicyUse, Presentation, RealCase
 from auditkit.results.manifest import Manifest
-from auditkit.results.record import Real, Record
+from auditkit.results.record import Omissible, Real, Record
 from auditkit.results.terms import Terms
 
 
@@ -39,8 +40,15 @@ class Results(Record):
     title: str
     verdict: Verdict
     findings: list[Finding]
+    policy: Omissible[PolicyUse] = None
+    about: dict[str, str] = {}
+    """The owner's words, by topic."""
+    responses: dict[str, str] = {}
+    """The owner's answer to a finding, by its id or by its check's name."""
     explanations: Explanations
     evidence: Evidence
+    real_cases: list[RealCase] = []
+    """Only those that the spec names."""
     checks: dict[str, CheckText]
     """Every check that this version knows. One with no finding was left out by the spec."""
     scope: Scope
@@ -48,6 +56,9 @@ class Results(Record):
     notes: list[str] = []
     """Fallbacks, version mismatches, and rows dropped or changed."""
     manifest: Manifest
+    presentation: Presentation = Presentation()
+    seal: str = ""
+    """SHA-256 of all the rest as compact ASCII JSON with sorted keys. It shows an edit, and is no signature."""
 
     def findings_of(self, *checks: str) -> list[Finding]:
         return [finding for finding in self.findings if finding.check in checks]

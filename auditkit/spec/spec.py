@@ -1,9 +1,10 @@
 """The spec, assembled from the options that each part declares."""
 
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field, create_model
+from pydantic import Field, create_model, field_validator
 
 from auditkit.checks.catalogue import CHECKS
 from auditkit.data.options import DataOptions
@@ -11,15 +12,52 @@ from auditkit.explainers.catalogue import EXPLAINERS
 from auditkit.explainers.settings import Settings
 from auditkit.models.options import ModelOptions
 from auditkit.options import Options
+from auditkit.results.governance import ACCENT, ROLES
 
 
 class ReportOptions(Options):
     formats: list[Literal["html", "pdf"]] = Field(default=["html", "pdf"])
-    """results.json is always written."""
+    """The other files are always written."""
     templates: str | None = None
     """A folder whose report.html extends `auditkit/report.html` and replaces some of its blocks."""
     rows_are: str | None = None
     """What the rows are, in the plural. Left out: "applicants" where there is a cut-off, and "rows" otherwise."""
+    cases: list[str] = Field(default_factory=list, max_length=50)
+    """The ids of real rows to explain. Every page then says that the report holds real rows."""
+    logo: str | None = None
+    """A PNG, JPEG or SVG file."""
+    accent: str = ACCENT
+    """The colour of rules and headings, such as "#7a1f3d"."""
+    font: str | None = None
+    """A TrueType or OpenType file, for characters that the bundled fonts lack."""
+    sign_off: dict[str, str | None] = Field(default_factory=lambda: dict.fromkeys(ROLES))
+    """Who signs: a list of roles, or each role with a name."""
+
+    @field_validator("accent", mode="before")
+    @classmethod
+    def _colour(cls, given: Any) -> str:
+        if not (found := re.fullmatch("#?([0-9a-f]{3}|[0-9a-f]{6})", str(given).strip().lower())):
+            raise ValueError('Write the colour as "#7a1f3d". Without the quotes, YAML takes it for a comment.')
+        return "#" + "".join(digit * (6 // len(found[1])) for digit in found[1])
+
+    @field_validator("sign_off", mode="before", json_schema_input_type=dict[str, str | None] | list[str])
+    @classmethod
+    def _roles(cls, given: Any) -> Any:
+        listed = isinstance(given, list) and all(isinstance(role, str) for role in given)
+        return dict.fromkeys(given) if listed else given
+
+
+class AboutOptions(Options):
+    purpose: str | None = None
+    owner: str | None = None
+    intended_use: str | None = None
+    limitations: str | None = None
+    """Text, or a list."""
+
+    @field_validator("limitations", mode="before", json_schema_input_type=str | list[str] | None)
+    @classmethod
+    def _a_line_each(cls, given: Any) -> Any:
+        return "\n".join(given) if isinstance(given, list) and all(isinstance(line, str) for line in given) else given
 
 
 class Choice(Options):
@@ -53,4 +91,8 @@ class Spec(Settings):
     """Left out: all that the inputs allow. `{}`: only those that the checks need."""
     checks: Checks | None = None
     """Left out: all that the inputs allow."""
+    about: AboutOptions = AboutOptions()
+    """The owner's own words, which the report prints as they are."""
+    responses: dict[str, str] = Field(default_factory=dict)
+    """The owner's answer to a finding, under its id or its check's name. It changes no status."""
     report: ReportOptions = ReportOptions()

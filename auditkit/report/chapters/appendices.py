@@ -41,7 +41,8 @@ def settings(results: Results) -> Chapter:
         "Seed": str(results.manifest.seed),
     }
     rows = [[name, fact] for name, fact in facts.items() if fact]
-    rows += [[name, _setting(options)] for name, options in results.manifest.settings.items()]
+    in_force = (*results.manifest.spec.items(), *results.manifest.settings.items())
+    rows += [[name, _setting(options)] for name, options in in_force]
     return Chapter(
         "settings", "Settings", [Table("settings", "", ["Setting", "In force"], rows, "ll", most=len(rows))], True
     )

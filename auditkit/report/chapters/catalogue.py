@@ -1,15 +1,18 @@
 """Every chapter after page one, in order."""
 
 from auditkit.report.blocks import Chapter
-from auditkit.report.chapters import appendices, decisions, explanations, findings, inputs, performance
+from auditkit.report.chapters import appendices, decisions, explanations, findings, governance, inputs, performance
 from auditkit.results.results import Results
 
 CHAPTERS = (
+    governance.about,
     findings.chapter,
+    governance.policy,
     *inputs.CHAPTERS,
     *performance.CHAPTERS,
     *explanations.CHAPTERS,
     *decisions.CHAPTERS,
+    governance.real_cases,
     appendices.methods,
     appendices.settings,
     appendices.provenance,

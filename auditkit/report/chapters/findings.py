@@ -18,7 +18,9 @@ def chapter(results: Results) -> Chapter:
     if rest:
         rows: list[list[str | Mark]] = [
             [
-                (f.label or f.message) + (f": {results.terms.labels(f.subject, 4)}" if f.subject else ""),
+                (f.label or f.message)
+                + (f": {results.terms.labels(f.subject, 4)}" if f.subject else "")
+                + (" (waived)" if f.waiver else ""),
                 value_text(f),
                 interval_text(f),
                 limits_text(f),
@@ -28,6 +30,10 @@ def chapter(results: Results) -> Chapter:
         ]
         header = ["Measure", "Value", "95% interval", "Limit", "Status"]
         blocks.append(Table("other_results", "The other results", header, rows, "lrrll", most=60))
+    beside = {key for finding in raised[:MOST_IN_FULL] for key in (finding.id, finding.check)}
+    if others := [[key, text] for key, text in results.responses.items() if key not in beside]:
+        header = ["Finding or check", "Response"]
+        blocks.append(Table("responses", "The owner’s other responses", header, others, "ll", most=len(others)))
     if skipped := not_tested(results):
         blocks.append(
             Table("not_tested", "What was not tested", ["Check", "Why not"], skipped, "ll", most=len(skipped))

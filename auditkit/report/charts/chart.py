@@ -1,6 +1,7 @@
 """What all charts share: their sizes, their palette and their axes."""
 
 import textwrap
+import unicodedata
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -59,9 +60,14 @@ def tick_text(value: float, ticks: Ticks) -> str:
     return number(value / size, 5) + suffix
 
 
+def printed_width(text: str) -> float:
+    """In points. A Chinese, Japanese or Korean character takes the room of two letters."""
+    return CHARACTER * sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+
+
 def fitted(text: str, width: float, lines: int = 1) -> str:
     """Wrapped, and then cut short, to fit a width in points."""
-    room = max(4, int(width / CHARACTER))
+    room = max(4, int(width * len(text) / printed_width(text) + 1e-9)) if text else 4
     wrapped = textwrap.wrap(text, room) or [""]
     last = " ".join(wrapped[lines - 1 :])
     return "\n".join([*wrapped[: lines - 1], last if len(last) <= room else last[: room - 1].rstrip() + "…"]).strip()
@@ -69,7 +75,7 @@ def fitted(text: str, width: float, lines: int = 1) -> str:
 
 def label_rows(figure: Figure, labels: list[str], right: float = 8, bottom: float = 28, top: float = 6) -> Axes:
     """Axes with a row for each label, the first on top, and a left margin that fits them."""
-    left = min(0.45 * figure.get_figwidth() * 72, CHARACTER * max(map(len, labels)) + 10)
+    left = min(0.45 * figure.get_figwidth() * 72, max(map(printed_width, labels)) + 10)
     axes = axes_in(figure, left, bottom, right, top)
     axes.set(ylim=(len(labels) - 0.4, -0.6), yticks=[])
     edge = -5 / (figure.get_figwidth() * 72 - left - right)

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from auditkit.report.charts.chart import FAINT, FONT_SIZE, INK, MUTED, RULE, Chart
 from auditkit.resources import bundled
+from auditkit.text import one_line
 
 STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",  # Text stays text: selectable, and set in any script by the browser or Pango.
@@ -48,7 +49,7 @@ def to_svg(chart: Chart, key: str) -> str:
         chart.draw(figure)
         buffer = io.StringIO()
         figure.savefig(buffer, format="svg", dpi=200, transparent=True)
-    drawn = ElementTree.fromstring(re.sub(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]", " ", buffer.getvalue()))
+    drawn = ElementTree.fromstring(one_line(buffer.getvalue()))
     root = ElementTree.Element("svg", {"viewBox": drawn.attrib["viewBox"], "aria-hidden": "true"})
     root.extend(_lean(drawn))
     return ElementTree.tostring(root, encoding="unicode")
@@ -61,6 +62,8 @@ def _lean(parent: ElementTree.Element) -> list[ElementTree.Element]:
         tag = child.tag.rpartition("}")[2]
         attributes = {name.rpartition("}")[2]: value for name, value in child.attrib.items()}
         attributes |= re.findall(r"([\w-]+): ([^;]+)", attributes.pop("style", ""))
+        if "font-family" in attributes:
+            attributes["font-family"] = "Inter, Own, sans-serif"
         if tag == "g":
             attributes.pop("id", None)
         if "d" in attributes:

@@ -1,0 +1,77 @@
+"""Everything that is settled before any computing: the spec under its policy, and what the report will need."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from auditkit.audit.house_style import HouseStyle, read_style
+from auditkit.audit.policy import under_policy
+from auditkit.audit.prepare import Prepared, prepare
+from auditkit.audit.provenance import report_time
+from auditkit.audit.real_cases import case_problems
+from auditkit.checks.catalogue import CHECKS
+from auditkit.errors import InputError, Problem, suggest
+from auditkit.report.formats import check_characters
+from auditkit.spec.document import Document, read_document
+from auditkit.spec.policy import Policy, parse_policy
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    prepared: Prepared
+    style: HouseStyle
+    created: datetime
+    policy: Policy | None
+    overruled: list[str]
+
+
+def plan(spec: Path, policy_file: Path | Document | None, allow_code: bool) -> Plan:
+    """Raises one `InputError` with the faults of the spec and of the policy."""
+    problems: list[Problem] = []
+
+    @contextmanager
+    def collecting() -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            problems.extend(error.problems)
+
+    policy = prepared = None
+    with collecting():
+        created = report_time()
+    with collecting():
+        if policy_file is not None:
+            policy = parse_policy(read_document(policy_file) if isinstance(policy_file, Path) else policy_file)
+    with collecting():
+        prepared = prepare(spec, allow_code)
+    if prepared is None:
+        raise InputError(*problems)
+
+    overruled: list[str] = []
+    report = prepared.spec.report
+    with collecting():
+        if policy:
+            prepared, overruled = under_policy(prepared, policy)
+    with collecting():
+        style = read_style(report, spec.parent)
+        text = _printed_text(prepared, policy)
+        check_characters(text, style.presentation(text))
+    problems += case_problems(report.cases, prepared.study)
+    for key in prepared.spec.responses:
+        if (name := key.partition("/")[0]) not in CHECKS:
+            problems.append(Problem(f"There is no check '{name}'.", suggest(name, CHECKS), field=("responses", key)))
+    if problems:
+        raise InputError(*prepared.document.locate(problems))
+    return Plan(prepared, style, created, policy, overruled)
+
+
+def _printed_text(prepared: Prepared, policy: Policy | None) -> str:
+    """The users' words that are sure to be in the report."""
+    spec = prepared.spec
+    words = [spec.title, spec.about.model_dump(), spec.responses, spec.report.sign_off]
+    labels = [feature.axis for feature in prepared.study.terms.features.values()]
+    waivers = [(w.reason, w.approver) for w in policy.options.waivers] if policy else []
+    return json.dumps([words, labels, prepared.study.terms.output.axis, waivers], ensure_ascii=False)

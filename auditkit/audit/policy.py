@@ -1,0 +1,113 @@
+"""Hold a spec to a policy. Whatever the spec says, each required check runs as the policy has it, or stricter."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from auditkit.audit.prepare import Prepared
+from auditkit.checks.catalogue import CHECKS
+from auditkit.checks.check import Check, LimitOptions
+from auditkit.errors import InputError, Problem
+from auditkit.explainers.catalogue import EXPLAINERS
+from auditkit.options import ColumnName, Location, Options, names_in
+from auditkit.results.findings import Limits, Worse, breaches
+from auditkit.spec.policy import Policy
+from auditkit.spec.spec import Checks, Choice, Explainers, Spec
+from auditkit.spec.validation import name_problems, study_problems
+
+
+def under_policy(prepared: Prepared, policy: Policy) -> tuple[Prepared, list[str]]:
+    """The audit as the policy has it, and a sentence for each setting of the spec that gave way."""
+    spec, rules = prepared.spec, policy.options
+    overruled: list[str] = []
+    checks, explainers = _named(spec.checks), _named(spec.explainers)
+    for name, required in rules.checks.named().items():
+        check = CHECKS[name]
+        if spec.checks is not None and name not in checks:
+            overruled.append(f"The spec leaves out {name}. The policy requires it, so it runs.")
+        own = checks.get(name) or check.spec_options()
+        limits = _stricter_limits(check, own, required, overruled)
+        checks[name] = _fixed(name, own, required, overruled, limits | {"warn": None, "fail": None})
+    tested = {name for check in rules.checks.named() for name in CHECKS[check].uses}
+    for name, explainer in EXPLAINERS.items():
+        if name in rules.explainers.named() or (name in tested and name in explainers):
+            own = explainers.get(name) or explainer.options()
+            explainers[name] = _fixed(name, own, getattr(rules.explainers, name), overruled, {})
+    budget = max(spec.budget, rules.settings.budget) if rules.checks.named() else spec.budget
+    if budget != spec.budget:
+        overruled.append(f"The spec’s budget of {spec.budget:,} gave way to the policy’s {budget:,}.")
+
+    # Everything by name, so that whatever is required and cannot run is an error, as it is in a spec.
+    named = spec.model_copy(
+        update={"checks": Checks(**checks), "explainers": Explainers(**explainers), "budget": budget}
+    )
+    study = replace(prepared.study, settings=named, chosen=(*explainers.values(), *checks.values()))
+    problems = [*name_problems(named, study.names), *_unread_columns(named, spec)]
+    problems = problems or list(study_problems(named, study))
+    problems += _unmet_settings(rules.settings.model_dump(exclude_unset=True, exclude={"budget"}), spec.model_dump())
+    if problems:
+        raise InputError(*policy.document.locate(_for_the_developer(problem) for problem in problems))
+    if spec.checks is None:
+        named = named.model_copy(update={"checks": Checks(**dict.fromkeys(CHECKS) | checks)})
+    if spec.explainers is None:
+        named = named.model_copy(update={"explainers": None})
+    return replace(prepared, spec=named, study=study), overruled
+
+
+def _named(choice: Choice | None) -> dict[str, Any]:
+    return choice.named() if choice else {}
+
+
+def _for_the_developer(problem: Problem) -> Problem:
+    needed = problem.remedy.startswith("Supply that")
+    return replace(problem, remedy="The policy requires it, so supply that in the spec.") if needed else problem
+
+
+def _fixed(name: str, own: Options, required: Options, overruled: list[str], limits: dict[str, Any]) -> Options:
+    """The policy's options, since nothing says which way an option weakens a test. The spec may supply columns."""
+    values = {key: getattr(required, key) for key in required.model_fields_set - limits.keys()}
+    for key, value in own:
+        if key in own.model_fields_set - limits.keys() and value != getattr(required, key):
+            if key not in values and any(names_in(value, ColumnName)):
+                values[key] = value
+            else:
+                overruled.append(f"The spec’s setting of {name}.{key} gave way to the policy’s.")
+    return type(own)(**values, **{key: block for key, block in limits.items() if block is not None})
+
+
+def _stricter_limits(check: Check, own: LimitOptions, required: LimitOptions, overruled: list[str]) -> dict[str, Any]:
+    given, least, blocks = check.given_limits(own), check.limits(required), {}
+    for measure in check.measures:
+        floor = least[measure.name]
+        asked = given.get(measure.name, floor)
+        warn, fail = _stricter(asked.warn, floor.warn, measure.worse), _stricter(asked.fail, floor.fail, measure.worse)
+        for kind, limit in Limits(warn=warn, fail=fail):
+            if limit != getattr(asked, kind):
+                overruled.append(
+                    f"The spec loosens or leaves out the {kind} limit of {check.name}/{measure.name}. "
+                    f"The policy’s, {limit:g}, is in force."
+                )
+        beyond = warn is not None and breaches(warn, fail, measure.worse)
+        blocks[measure.name] = LimitOptions(warn=None if beyond else warn, fail=fail)
+    return blocks
+
+
+def _stricter(one: float | None, other: float | None, worse: Worse) -> float | None:
+    limits = [limit for limit in (one, other) if limit is not None]
+    return (min if worse == "higher" else max)(limits) if limits else None
+
+
+def _unread_columns(named: Spec, spec: Spec) -> Iterator[Problem]:
+    read = {name for _, name in names_in(spec, ColumnName)}
+    for field, name in names_in(named, ColumnName):
+        if name not in read:
+            yield Problem(f"The spec does not name the column '{name}'.", "Give it the same setting.", field=field)
+
+
+def _unmet_settings(required: Any, given: Any, where: Location = ()) -> Iterator[Problem]:
+    if isinstance(required, dict) and isinstance(given, dict):
+        for key, value in required.items():
+            yield from _unmet_settings(value, given.get(key), (*where, str(key)))
+    elif required != given:
+        cause = "The spec leaves this out." if given is None else f"The spec says {given}, and the policy {required}."
+        yield Problem(cause, "Give the spec the same setting.", field=("settings", *where))

@@ -1,0 +1,51 @@
+"""What people add to the measurements: the policy, their own words, and the look of the report."""
+
+from datetime import date
+from typing import Any, Literal
+
+from pydantic import Field
+
+from auditkit.results.findings import Waiver
+from auditkit.results.record import Omissible, Record
+from auditkit.results.shap import Case
+
+WaiverState = Literal["in_force", "expired", "other_model", "worse", "unused"]
+ACCENT = "#1d4f7c"
+ROLES = ("Model owner", "Validator", "Approver")
+
+
+class WaiverUse(Record):
+    waiver: Waiver
+    state: WaiverState
+
+
+class PolicyUse(Record):
+    required: list[str]
+    overruled: list[str]
+    """Each setting of the spec that gave way to the policy."""
+    waivers: list[WaiverUse]
+    content: dict[str, Any]
+    """The policy as it was written, so that the audit can be computed again."""
+
+    def last_expiry(self) -> date:
+        return max((use.waiver.expires for use in self.waivers if use.state == "expired"), default=date.min)
+
+
+class Signatory(Record):
+    role: str
+    name: str = ""
+
+
+class Presentation(Record):
+    formats: list[str] = ["html", "pdf"]
+    accent: str = Field(ACCENT, pattern="^#[0-9a-f]{6}$")
+    logo: Omissible[str] = Field(None, pattern=r"^data:image/(png|svg\+xml);base64,[A-Za-z0-9+/=]+$")
+    font: Omissible[str] = Field(None, pattern="^[A-Za-z0-9+/=]+$")
+    """In base 64, and cut down to the characters that the results hold."""
+    sign_off: list[Signatory] = [Signatory(role=role) for role in ROLES]
+
+
+class RealCase(Record):
+    id: str
+    case: Case | None
+    """None where there are too few rows to contrast it with."""

@@ -1,0 +1,98 @@
+"""The validator's policy: required checks, their limits, and waivers."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Annotated, Any
+
+from pydantic import Field, StringConstraints, field_validator
+
+from auditkit.checks.catalogue import CHECKS
+from auditkit.errors import InputError, Problem, suggest
+from auditkit.explainers.settings import Settings
+from auditkit.options import Options
+from auditkit.spec.document import Document
+from auditkit.spec.spec import Checks, Explainers, Spec
+from auditkit.spec.validation import limit_problems
+
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class WaiverOptions(Options):
+    finding: Words
+    """The finding's id."""
+    model: str
+    """The model's SHA-256 digest, as the report gives it. Where scores are audited alone, the data's."""
+    reason: Words
+    approver: Words
+    expires: date
+    """The last day on which it holds, in UTC."""
+    worst: float | None
+    """The worst value that is tolerated. `null` covers only a finding that has no value."""
+
+    @field_validator("model")
+    @classmethod
+    def _digest(cls, given: str) -> str:
+        digest = given.strip().lower().removeprefix("sha256:")
+        if not re.fullmatch("[0-9a-f]{64}", digest):
+            raise ValueError("This is not a SHA-256 digest. Copy all 64 characters from manifest.inputs.model.sha256.")
+        return digest
+
+    @field_validator("expires", mode="before")
+    @classmethod
+    def _day(cls, given: Any) -> date:
+        try:
+            return date.fromisoformat(str(given))
+        except ValueError:
+            raise ValueError("Write the day as year-month-day, such as 2030-06-30.") from None
+
+
+class PolicyOptions(Options):
+    """What an audit must test, whatever its spec says."""
+
+    checks: Checks = Field(default_factory=Checks)
+    """The required checks, with their limits and options. Where none is given, the default is required."""
+    explainers: Explainers = Field(default_factory=Explainers)
+    """The options of the explainers that those checks test."""
+    settings: Settings = Field(default_factory=Settings)
+    """What the spec has to say, such as the cut-off or the protected columns. `budget` is a minimum."""
+    waivers: list[WaiverOptions] = Field(default_factory=list)
+
+    @field_validator("waivers", mode="before")
+    @classmethod
+    def _blank_is_none(cls, given: Any) -> Any:
+        return [] if given is None else given
+
+
+@dataclass(frozen=True)
+class Policy:
+    document: Document
+    options: PolicyOptions
+
+
+def parse_policy(document: Document) -> Policy:
+    try:
+        options = document.parse(PolicyOptions)
+    except InputError as error:
+        raise InputError(*document.problems, *error.problems) from None
+    limits = limit_problems(Spec.model_construct(checks=options.checks))  # type: ignore[call-arg]
+    if problems := document.locate([*document.problems, *limits, *_waiver_problems(options)]):
+        raise InputError(*problems)
+    return Policy(document, options)
+
+
+def _waiver_problems(options: PolicyOptions) -> Iterator[Problem]:
+    for place, waiver in enumerate(options.waivers):
+        name, _, rest = waiver.finding.partition("/")
+        field = ("waivers", place, "finding")
+        if name not in CHECKS:
+            yield Problem(f"There is no check '{name}'.", suggest(name, CHECKS), field=field)
+            continue
+        measure = next((m for m in CHECKS[name].measures if m.name == rest.partition("/")[0]), None)
+        if measure is None:
+            remedy = "Copy the whole id, check/measure/subject, from the report."
+            yield Problem(f"No finding has the id '{waiver.finding}'.", remedy, field=field)
+        elif measure.bounds and waiver.worst is not None and not measure.bounds[0] <= waiver.worst <= measure.bounds[1]:
+            cause = f"The value {waiver.worst:g} is out of range for {measure.name}."
+            yield Problem(cause, "Write a share as a fraction, such as 0.8.", field=("waivers", place, "worst"))
