@@ -15,6 +15,9 @@ from auditkit.spec.policy import Policy
 from auditkit.spec.spec import Checks, Choice, Explainers, Spec
 from auditkit.spec.validation import name_problems, study_problems
 
+SUPPLIED = frozenset({"model", "higher_is", "codes"})
+"""Options that, like a column's name, hand a check its input or say how to read it."""
+
 
 def under_policy(prepared: Prepared, policy: Policy) -> tuple[Prepared, list[str]]:
     """The audit as the policy has it, and a sentence for each setting of the spec that gave way."""
@@ -64,15 +67,20 @@ def _for_the_developer(problem: Problem) -> Problem:
 
 
 def _fixed(name: str, own: Options, required: Options, overruled: list[str], limits: dict[str, Any]) -> Options:
-    """The policy's options, since nothing says which way an option weakens a test. The spec may supply columns."""
+    """The policy's options, since nothing says which way an option weakens a test. The spec may supply inputs."""
     values = {key: getattr(required, key) for key in required.model_fields_set - limits.keys()}
+    pinned = any(_is_input(key, value) for key, value in values.items())
     for key, value in own:
         if key in own.model_fields_set - limits.keys() and value != getattr(required, key):
-            if key not in values and any(names_in(value, ColumnName)):
+            if key not in values and not pinned and _is_input(key, value):
                 values[key] = value
             else:
                 overruled.append(f"The spec’s setting of {name}.{key} gave way to the policy’s.")
     return type(own)(**values, **{key: block for key, block in limits.items() if block is not None})
+
+
+def _is_input(key: str, value: Any) -> bool:
+    return key in SUPPLIED or any(names_in(value, ColumnName))
 
 
 def _stricter_limits(check: Check, own: LimitOptions, required: LimitOptions, overruled: list[str]) -> dict[str, Any]:

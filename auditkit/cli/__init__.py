@@ -3,27 +3,24 @@
 import logging
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import auditkit
-from auditkit.cli import auditing, evidence
+from auditkit.cli import auditing, evidence, explain, init
 from auditkit.cli.terminal import complain
 from auditkit.errors import InputError
 
 BAD_INPUT, CRASH = 2, 3
+COMMANDS: tuple[Callable[..., None], ...] = (
+    *(auditing.run, auditing.demo, init.init, auditing.validate, explain.explain),
+    *(evidence.verify, evidence.render, evidence.diff, auditing.schema),
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (
-    auditing.run,
-    auditing.demo,
-    auditing.validate,
-    evidence.verify,
-    evidence.render,
-    evidence.diff,
-    auditing.schema,
-):
+for command in COMMANDS:
     app.command()(command)
 
 
