@@ -18,8 +18,9 @@ from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.pipeline import make_pipeline, make_union
 
 from auditkit.data.frames import tables_from
+from auditkit.errors import InputError
 from auditkit.models.load import load_model
-from auditkit.models.model import ModelError, Question, by_prediction
+from auditkit.models.model import Question, by_prediction
 from auditkit.models.trees import from_lightgbm, from_xgboost, with_trees
 from tests.trees.oracles import gathered, interventional
 
@@ -217,7 +218,7 @@ def test_a_model_without_trees_is_unchanged(estimator):
 def test_rows_that_the_model_refuses_are_not_explained():
     frame = pd.concat([FULL] * 50, ignore_index=True)
     frame.loc[777, "gappy"] = np.nan
-    with pytest.raises(ModelError):
+    with pytest.raises(InputError, match="gappy"):
         prepared(ensemble.GradientBoostingRegressor(**FEW).fit(FULL, VALUE), frame)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from auditkit.arrays import Floats, Ints
 from auditkit.data.table import Table
+from auditkit.errors import InputError
 from auditkit.models.model import Core, ModelError
 from auditkit.models.trees.binning import Cuts
 from auditkit.models.trees.ensemble import Unreadable
@@ -35,6 +36,8 @@ class Binner:
     def matrix(self, table: Table) -> Floats:
         try:
             matrix = np.asarray(self.core.matrix(table), dtype=np.float64)
+        except InputError:
+            raise
         except Exception as error:
             raise ModelError(f"The model raised {type(error).__name__}.") from error
         if matrix.shape != (len(table), self.width):

@@ -6,10 +6,12 @@ import numpy as np
 
 from auditkit.arrays import Floats
 from auditkit.data.table import Table
+from auditkit.errors import InputError
 from auditkit.models.model import Model, ModelError
 from auditkit.models.trees.ensemble import Unreadable
 from auditkit.models.trees.reading import Reading
 
+_REFUSALS = (ModelError, InputError)
 REAL_ROWS = 256
 THRESHOLDS = 64
 """How many of a column's thresholds are tried. The rule is the same at all of them."""
@@ -33,7 +35,7 @@ def verify(model: Model, reading: Reading, tables: list[Table], precision: float
     def compare(*parts: Floats) -> None:
         _compare(model, reading, real.holding(np.concatenate(parts)), precision)
 
-    with suppress(ModelError):
+    with suppress(*_REFUSALS):
         compare(real.values, made_up(edges, 256), made_up(missing, 64))
         return
     # The model refuses some made-up rows, as many do a missing value. Try all that it accepts.
@@ -41,9 +43,9 @@ def verify(model: Model, reading: Reading, tables: list[Table], precision: float
     for values in (edges, missing):
         try:
             compare(made_up(values, 256))
-        except ModelError:
+        except _REFUSALS:
             for j in np.unique(reading.binner.source).tolist():
-                with suppress(ModelError):
+                with suppress(*_REFUSALS):
                     compare(made_up({j: values[j]}, 32))
 
 
