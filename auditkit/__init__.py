@@ -4,11 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from auditkit.api.curves import accumulated_local_effects as accumulated_local_effects
+    from auditkit.api.curves import joint_dependence as joint_dependence
     from auditkit.api.curves import partial_dependence as partial_dependence
+    from auditkit.api.importance import interaction_strengths as interaction_strengths
+    from auditkit.api.importance import native_importance as native_importance
     from auditkit.api.importance import permutation_importance as permutation_importance
     from auditkit.api.lime import lime as lime
     from auditkit.api.shap import shap_interactions as shap_interactions
     from auditkit.api.shap import shap_values as shap_values
+    from auditkit.api.surrogates import surrogate_formula as surrogate_formula
+    from auditkit.api.surrogates import surrogate_tree as surrogate_tree
     from auditkit.audit.run import run as run
     from auditkit.errors import InputError as InputError
     from auditkit.models.load import load_model as load_model
@@ -17,13 +23,19 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "InputError": "errors",
+    "accumulated_local_effects": "api.curves",
+    "interaction_strengths": "api.importance",
+    "joint_dependence": "api.curves",
     "lime": "api.lime",
     "load_model": "models.load",
+    "native_importance": "api.importance",
     "partial_dependence": "api.curves",
     "permutation_importance": "api.importance",
     "run": "audit.run",
     "shap_interactions": "api.shap",
     "shap_values": "api.shap",
+    "surrogate_formula": "api.surrogates",
+    "surrogate_tree": "api.surrogates",
 }
 __all__ = list(_HOMES)
 

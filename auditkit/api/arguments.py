@@ -1,23 +1,47 @@
 """A caller's arguments, checked and put in the explainers' terms."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from pydantic import ValidationError
 
 from auditkit.arrays import Floats
 from auditkit.data.frames import tables_from
+from auditkit.data.sample import Sample
 from auditkit.data.table import Table
 from auditkit.errors import InputError, Problem, suggest
+from auditkit.explainers.settings import Settings
+from auditkit.explainers.study import Study
 from auditkit.models.load import load_model
 from auditkit.models.model import Model
 from auditkit.models.trees import with_trees
+from auditkit.options import Options
+from auditkit.results.terms import Output, Terms
 
 
 def prepared(source: Any, *frames: Any) -> tuple[Model, list[Table]]:
     model = load_model(source)
     tables = tables_from(frames, model.inputs)
     return with_trees(model, *tables), tables
+
+
+def study_for(source: Any, X: Any, weights: Any, seed: int) -> Study:
+    """An audit's view of a model and some rows, for the explainers that choose their own samples and bins."""
+    at_least("seed", seed, 0)
+    model, (table,) = prepared(source, X)
+    terms = Terms(features={}, output=Output(label="prediction", probability=bool(model.probability)))
+    return Study(
+        model, Sample(table, weights_of(weights, len(table))), model.predict(table), terms, Settings(seed=seed)
+    )
+
+
+def with_options(study: Study, kind: type[Options], **given: Any) -> Study:
+    try:
+        return replace(study, chosen=(kind(**given),))
+    except ValidationError as error:
+        raise InputError(*(Problem(f"'{each['loc'][0]}': {each['msg']}.") for each in error.errors())) from error
 
 
 def positions(table: Table, names: Iterable[str]) -> list[int]:

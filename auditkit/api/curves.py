@@ -1,14 +1,19 @@
 """How the output moves with one feature or two."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from auditkit.api.arguments import at_least, positions, prepared, weights_of
+from auditkit.api.arguments import at_least, positions, prepared, study_for, weights_of, with_options
 from auditkit.arrays import Floats
-from auditkit.explainers.pdp import observed_grid, sweep
+from auditkit.errors import InputError, Problem
+from auditkit.explainers import ale
+from auditkit.explainers.pdp import joint_average, observed_grid, sweep
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +23,15 @@ class Dependence:
     ice: Floats
     """Rows by grid points."""
     scale: str
+
+    def centred(self, at: Any = None) -> Floats:
+        """The ICE curves, each less its value at the grid point nearest to `at`, or else at the first."""
+        matches = np.flatnonzero(self.grid == at) if at is not None else np.zeros(1, dtype=int)
+        if not len(matches) and self.grid.dtype.kind in "iuf" and isinstance(at, Real) and math.isfinite(at):
+            matches = np.argsort(np.abs(self.grid - float(at)))
+        if not len(matches):
+            raise InputError(Problem(f"The grid has no point '{at}'."))
+        return self.ice - self.ice[:, matches[:1]]
 
 
 def partial_dependence(
@@ -33,3 +47,31 @@ def partial_dependence(
         table.columns[j].name: Dependence(np.asarray(table.columns[j].decode(grids[j])), s.average, s.ice, model.scale)
         for j, s in sweeps.items()
     }
+
+
+def joint_dependence(model: Any, X: Any, pair: Iterable[str], points: int = 20, *, weights: Any = None) -> pd.DataFrame:
+    """The mean final output with two features set together: a row for each value of one, a column for the other's."""
+    model, (table,) = prepared(model, X)
+    at_least("points", points, 2)
+    asked = positions(table, pair)
+    if len(asked) != 2 or asked[0] == asked[1]:
+        raise InputError(Problem("'pair' must name two different inputs."))
+    grids = {j: observed_grid(table.columns[j], table.values[:, j], points) for j in asked}
+    index, columns = (pd.Index(table.columns[j].decode(grids[j]), name=table.names[j]) for j in asked)
+    return pd.DataFrame(joint_average(model, table, grids, weights_of(weights, len(table))), index, columns)
+
+
+def accumulated_local_effects(
+    model: Any, X: Any, features: Iterable[str] | None = None, points: int = 20, *, weights: Any = None, seed: int = 0
+) -> dict[str, pd.DataFrame]:
+    """For each feature that varies, a row for each bin: its `value` if it is a quantity, its `share` of the rows, and
+    the `effect` on the final output, with a 95% interval from `low` to `high`."""
+    study = study_for(model, X, weights, seed)
+    names = None if features is None else [study.names[j] for j in positions(study.sample.table, features)]
+    curves = {}
+    for curve in ale.summarise(with_options(study, ale.AleOptions, features=names, points=points)).curves:
+        low, high = curve.band or ((), ())
+        values = np.array([point.at for point in curve.points], dtype=float)
+        columns = {"value": values, "share": [p.share for p in curve.points], "effect": curve.average}
+        curves[curve.feature] = pd.DataFrame(columns | {"low": low, "high": high}, [p.label for p in curve.points])
+    return curves

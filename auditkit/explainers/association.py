@@ -14,6 +14,8 @@ from auditkit.results.record import Estimate
 from auditkit.statistics import effective_rows, explained
 
 MOST_ROWS = 5000
+RELATED = 0.7
+"""The dependence from which features are taken to share one signal."""
 COMMON_GAPS = 0.05
 """Being missing counts as a trait of its own from this share. A few rows with nothing filled in tie no features."""
 
@@ -39,6 +41,7 @@ class Coded:
 
 @dataclass(frozen=True, eq=False)
 class Associations:
+    rows: Ints
     sample: Sample
     coded: list[Coded]
     dependence: Floats
@@ -76,7 +79,8 @@ def root(fit: Estimate) -> Estimate:
 def associations(study: Study) -> Associations:
     from scipy.sparse import csr_array
 
-    sample = study.sample.take(study.some_rows("associations", MOST_ROWS))
+    rows = study.some_rows("associations", MOST_ROWS)
+    sample = study.sample.take(rows)
     weights = sample.weights / sample.weights.mean()
     coded = [_code(c, v, weights) for c, v in zip(sample.table.columns, sample.table.values.T, strict=True)]
     sizes = [int(c.bins.max()) + 1 for c in coded]
@@ -95,7 +99,7 @@ def associations(study: Study) -> Associations:
             used = np.add.reduceat(mass > 0, starts[:-1], dtype=int)
             fits[j] = np.maximum(fits[j], 1 - left * _adjustment(trait.weights, used))
     np.fill_diagonal(fits, 0)
-    return Associations(sample, coded, np.sqrt(np.clip(np.maximum(fits, fits.T), 0, 1)))
+    return Associations(rows, sample, coded, np.sqrt(np.clip(np.maximum(fits, fits.T), 0, 1)))
 
 
 def _code(column: Column, values: Floats, weights: Floats) -> Coded:

@@ -3,19 +3,27 @@
 It misleads on the model's own training rows, where noise looks useful, and it splits the credit among related features.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from auditkit.arrays import Bools, Floats
+from auditkit.data.sample import Sample
+from auditkit.errors import InputError, Problem
+from auditkit.explainers.association import RELATED, associations
 from auditkit.explainers.part import Explainer
-from auditkit.explainers.shuffles import LOSSES, Rises, own_scores, shuffle_rises
+from auditkit.explainers.shuffles import Rises, own_scores, shuffle_rises
 from auditkit.explainers.study import FEWEST_SAMPLED, Study, shared
-from auditkit.options import Options
-from auditkit.results.permutation import Importance, Loss, Permutation
+from auditkit.options import FeatureName, Options
+from auditkit.results.permutation import Importance, JointImportance, Loss, Permutation
 from auditkit.results.record import Estimate
 
+MOST_ROWS = 50_000
+REFERENCE_ROWS = 5000
+MOST_GROUPS = 8
 CLEAR = 0.95
 """One feature outweighs another only if it does so in this share of the runs."""
 FEWEST_RUNS = 20
@@ -25,6 +33,10 @@ FEWEST_RUNS = 20
 class PermutationOptions(Options):
     repeats: int = Field(30, ge=1, le=1000)
     """How often each feature is shuffled. At least 20 runs are made, since ties cannot be told from fewer."""
+    loss: Loss | None = None
+    """Left out: log loss for probabilities and squared error for quantities. `prediction_change` needs no outcomes."""
+    groups: dict[str, Annotated[list[FeatureName], Field(min_length=1)]] | None = None
+    """Inputs to shuffle as one, under a name. Left out: those that move together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +56,91 @@ def default_loss(study: Study) -> Loss:
     return "prediction_change" if study.classes else "squared_error"
 
 
+def loss_problems(study: Study) -> Iterator[Problem]:
+    loss, outcome = study.options(PermutationOptions).loss, study.sample.outcome
+    if loss is None or loss == "prediction_change":
+        return
+    needs = {
+        "the true outcomes (data.target)": outcome is not None and np.isfinite(outcome[study.sample.weights > 0]).any(),
+        "outcomes that are classes": study.classes or loss not in {"auc", "log_loss"},
+        "a model that gives probabilities": study.terms.output.probability or loss == "auc" or not study.classes,
+    }
+    if unmet := next((what for what, met in needs.items() if not met), None):
+        field = ("explainers", "permutation", "loss")
+        yield Problem(f"The loss '{loss}' needs {unmet}.", "Choose another, or leave it out.", field=field)
+
+
+def chosen_loss(study: Study) -> Loss:
+    if problems := list(loss_problems(study)):
+        raise InputError(*problems)
+    return study.options(PermutationOptions).loss or default_loss(study)
+
+
+def _runs(study: Study, sample: Sample, groups: list[tuple[int, ...]], runs: int) -> Runs:
+    loss = chosen_loss(study)
+    scores = own_scores(study.model, sample.table)
+    truth = scores if sample.outcome is None or loss == "prediction_change" else sample.outcome
+    if loss == "auc" and not study.terms.output.probability and np.cov(scores, truth)[0, 1] < 0:
+        truth = 1 - truth  # A score in points may fall as the risk rises.
+    rng = study.rng("shuffles")
+    rises = shuffle_rises(study.model, sample.table, scores, truth, sample.weights, groups, loss, runs, rng, True)
+    return Runs(loss, len(sample), rises)
+
+
+def _audit_rows(study: Study, runs: int) -> Sample:
+    outcome = study.sample.outcome
+    known = None if outcome is None or chosen_loss(study) == "prediction_change" else np.isfinite(outcome)
+    most = min(MOST_ROWS, study.afford(runs * len(study.names)))
+    return study.sample.take(study.some_rows("permutation", most, among=known))
+
+
 @shared
 def permutation_runs(study: Study, runs: int) -> Runs:
-    loss, outcome = default_loss(study), study.sample.outcome
-    known = None if outcome is None or loss == "prediction_change" else np.isfinite(outcome)
-    rows = study.some_rows("permutation", study.afford(runs * len(study.names)), among=known)
-    sample = study.sample.take(rows)
-    scores = own_scores(study.model, sample.table)
-    truth = scores if sample.outcome is None or known is None else sample.outcome
-    singly = [(j,) for j in range(len(study.names))]
-    rng = study.rng("shuffles")
-    rises = shuffle_rises(
-        study.model, sample.table, scores, truth, sample.weights, singly, LOSSES[loss], runs, rng, True
+    return _runs(study, _audit_rows(study, runs), [(j,) for j in range(len(study.names))], runs)
+
+
+def repeats_of(study: Study) -> int:
+    return max(FEWEST_RUNS, study.options(PermutationOptions).repeats)
+
+
+def _reference_runs(study: Study) -> Runs | None:
+    """Only outcomes can show that a feature helped in development and does not help now."""
+    reference = study.reference
+    if reference is None or reference.outcome is None or chosen_loss(study) == "prediction_change":
+        return None
+    rows = np.flatnonzero(np.isfinite(reference.outcome) & (reference.weights > 0))
+    most = (
+        REFERENCE_ROWS if study.model.trees else min(REFERENCE_ROWS, study.afford(4 * FEWEST_RUNS * len(study.names)))
     )
-    return Runs(loss, len(rows), rises)
+    if len(rows) < FEWEST_SAMPLED:
+        return None
+    sample = reference.take(np.sort(study.rng("reference").permutation(rows)[:most]))
+    return _runs(study, sample, [(j,) for j in range(len(study.names))], FEWEST_RUNS)
+
+
+def _joint(study: Study, means: Floats) -> list[JointImportance]:
+    """On the same rows and shuffles as the single features."""
+    given = study.options(PermutationOptions).groups
+    groups: list[tuple[str | None, list[int]]]
+    if given is None:
+        related = sorted(associations(study).groups(RELATED), key=lambda group: -means[group].sum())
+        groups = [(None, group) for group in related[:MOST_GROUPS]]
+    else:
+        groups = [(name, sorted({study.names.index(each) for each in members})) for name, members in given.items()]
+    if not groups:
+        return []
+    repeats = repeats_of(study)
+    rises = _estimates(_runs(study, _audit_rows(study, repeats), [tuple(group) for _, group in groups], repeats))
+    joint = [
+        JointImportance(name=name, features=[study.names[j] for j in group], rise=rise)
+        for (name, group), rise in zip(groups, rises, strict=True)
+    ]
+    return sorted(joint, key=lambda group: -group.rise.value)
+
+
+def _estimates(runs: Runs) -> list[Estimate]:
+    low, high = np.quantile(runs.rises.resampled, [0.025, 0.975], axis=1)
+    return [Estimate(value=value, low=low[j], high=high[j]) for j, value in enumerate(runs.rises.plain.mean(axis=1))]
 
 
 def clearly_above(runs: Floats) -> Bools:
@@ -66,23 +149,31 @@ def clearly_above(runs: Floats) -> Bools:
 
 
 def summarise(study: Study) -> Permutation:
-    repeats = max(FEWEST_RUNS, study.options(PermutationOptions).repeats)
-    runs = permutation_runs(study, repeats)
+    repeats = repeats_of(study)
+    runs, reference = permutation_runs(study, repeats), _reference_runs(study)
     means = runs.rises.plain.mean(axis=1)
     order = np.argsort(-means, kind="stable")
     above = clearly_above(runs.rises.resampled[order])
     tiers = np.cumsum([above[:place, place:].all() for place in range(len(order))])
-    low, high = np.quantile(runs.rises.resampled, [0.025, 0.975], axis=1)
+    rises, before = _estimates(runs), _estimates(reference) if reference else None
     features = [
         Importance(
             feature=study.names[j],
-            rise=Estimate(value=means[j], low=low[j], high=high[j]),
+            rise=rises[j],
+            reference=before[j] if before else None,
             ranks=(1 + int(above[:, place].sum()), len(order) - int(above[place].sum())),
             tier=int(tiers[place]),
         )
         for place, j in enumerate(order)
     ]
-    return Permutation(rows=runs.rows, loss=runs.loss, repeats=repeats, features=features)
+    return Permutation(
+        rows=runs.rows,
+        loss=runs.loss,
+        repeats=repeats,
+        features=features,
+        groups=_joint(study, means),
+        reference_rows=reference.rows if reference else None,
+    )
 
 
 PERMUTATION = Explainer("permutation", PermutationOptions, summarise)

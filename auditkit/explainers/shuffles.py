@@ -26,7 +26,17 @@ def squared_error(scores: Floats, truth: Floats) -> Floats:
     return np.square(errors, out=errors)
 
 
-LOSSES: dict[Loss, RowLoss] = {"log_loss": log_loss, "squared_error": squared_error, "prediction_change": squared_error}
+def absolute_error(scores: Floats, truth: Floats) -> Floats:
+    errors = scores - truth
+    return np.abs(errors, out=errors)
+
+
+ROW_LOSSES: dict[Loss, RowLoss] = {
+    "log_loss": log_loss,
+    "squared_error": squared_error,
+    "absolute_error": absolute_error,
+    "prediction_change": squared_error,
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +55,7 @@ def shuffle_rises(
     truth: Floats,
     weights: Floats,
     groups: Sequence[tuple[int, ...]],
-    loss: RowLoss,
+    loss: Loss,
     runs: int,
     rng: np.random.Generator,
     resample: bool = False,
@@ -61,18 +71,46 @@ def shuffle_rises(
         drawn[:, run] = weights * np.bincount(rng.integers(count, size=count), minlength=count)
     drawn /= drawn.sum(axis=0)
 
-    before = loss(scores[:, None], truth[:, None])
     rises = Rises(np.zeros((len(groups), runs)), np.zeros((len(groups), drawn.shape[1])))
     # A slice is a view, so single features cost no copy of the table.
     columns = [table.values[:, slice(g[0], g[0] + 1) if len(g) == 1 else list(g)] for g in groups]
     questions = [Question(group, values, donors) for group, values in zip(groups, columns, strict=True)]
+    if loss == "auc":
+        return _auc_falls(model, table, questions, scores, truth, shares, drawn)
+    row_loss = ROW_LOSSES[loss]
+    before = row_loss(scores[:, None], truth[:, None])
     for answer in model.what_if(table, questions):
-        rise = loss(answer.scores, truth[answer.rows, None])
+        rise = row_loss(answer.scores, truth[answer.rows, None])
         rise -= before[answer.rows]
         rises.plain[answer.question] += shares[answer.rows] @ rise
         if resample:
             rises.resampled[answer.question] += np.einsum("ir,ir->r", drawn[answer.rows], rise)
     return rises
+
+
+def _auc_falls(
+    model: Model, table: Table, questions: list[Question], scores: Floats, truth: Floats, shares: Floats, drawn: Floats
+) -> Rises:
+    """The AUC is no sum over rows, so each question's scores are gathered first."""
+    runs = questions[0].width
+    weightings = [[shares, *drawn.T[run : run + 1]] for run in range(runs)]
+    before = np.array([_aucs(scores, truth, each) for each in weightings])
+    falls, shuffled = np.empty((len(questions), *before.shape)), np.empty((len(table), runs), order="F")
+    for i, question in enumerate(questions):
+        for answer in model.what_if(table, [question]):
+            shuffled[answer.rows] = answer.scores
+        falls[i] = before - [_aucs(shuffled[:, run], truth, weightings[run]) for run in range(runs)]
+    return Rises(falls[:, :, 0], falls[:, :, 1:].reshape(len(questions), -1))
+
+
+def _aucs(scores: Floats, truth: Floats, weightings: list[Floats]) -> list[float]:
+    """Ties count half, and so do rows of one class only."""
+    rank, areas = np.unique(scores, return_inverse=True)[1], []
+    for weights in weightings:
+        ones, zeros = np.bincount(rank, weights * truth), np.bincount(rank, weights * (1 - truth))
+        pairs = ones.sum() * zeros.sum()
+        areas.append(float(ones @ (np.cumsum(zeros) - zeros / 2) / pairs) if pairs else 0.5)
+    return areas
 
 
 def own_scores(model: Model, table: Table) -> Floats:

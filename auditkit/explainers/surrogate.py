@@ -1,4 +1,4 @@
-"""A small tree that imitates the model's output. It describes the model only as far as it agrees with it."""
+"""A small tree and a short formula that imitate the model. They describe it only as far as they agree with it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,9 @@ from pydantic import Field
 from auditkit.arrays import Floats, Ints
 from auditkit.data.table import Table
 from auditkit.explainers.binning import FEWEST, Bins, bin_column
+from auditkit.explainers.linear_surrogate import folds, linear_formula
 from auditkit.explainers.part import FEATURES, Explainer
+from auditkit.explainers.readability import readability
 from auditkit.explainers.study import Study, shared
 from auditkit.options import Options
 from auditkit.results.surrogate import Condition, Node, Surrogate
@@ -23,6 +25,8 @@ class SurrogateOptions(Options):
     leaves: int = Field(16, ge=2, le=64)
     min_leaf: int = Field(FEWEST, ge=1)
     """The fewest rows in a leaf. Under ten, the report describes groups of under ten rows."""
+    terms: int = Field(12, ge=1, le=50)
+    """The most terms in the linear surrogate."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +92,16 @@ def _placed(binned: Binned, places: list[Floats], rows: Ints) -> np.typing.NDArr
     return np.column_stack(columns).astype(np.float32)
 
 
-def summarise(study: Study) -> Surrogate:
+def held_out_trees(study: Study, sizes: list[int], min_leaf: int) -> Floats:
+    """Sizes by rows: what trees that had not seen a row predict for it."""
+    binned = binned_rows(study)
+    held_out = np.empty((len(sizes), len(binned.scores)))
+    for learning, tested in folds(study, "surrogate_fidelity", len(binned.scores)):
+        held_out[:, tested] = fit_tree(binned, learning, max(sizes), min_leaf).predict(binned, tested, sizes)
+    return held_out
+
+
+def surrogate_tree(study: Study) -> Surrogate:
     options, binned = study.options(SurrogateOptions), binned_rows(study)
     rows = np.arange(len(binned.scores))
     fitted = fit_tree(binned, rows, options.leaves, options.min_leaf)
@@ -118,6 +131,13 @@ def summarise(study: Study) -> Surrogate:
 
     fit = r_squared(binned.scores, fitted.predict(binned, rows, [options.leaves])[0], binned.weights)
     return Surrogate(rows=len(rows), tree=node(0, {}), fit=fit.value if fit else None)
+
+
+def summarise(study: Study) -> Surrogate:
+    linear = linear_formula(study, study.options(SurrogateOptions).terms)
+    return surrogate_tree(study).model_copy(
+        update={"linear": linear, "readability": study.loaded and readability(study)}
+    )
 
 
 SURROGATE = Explainer("surrogate", SurrogateOptions, summarise, needs=(FEATURES,))

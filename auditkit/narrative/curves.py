@@ -1,14 +1,53 @@
 """What a curve shows, and why it may mislead."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+from auditkit.results.findings import OPEN, Finding, Trust, trust_of
 from auditkit.results.pdp import Curve
 from auditkit.results.results import Results
 from auditkit.results.terms import Terms
 from auditkit.results.wording import capital, fixed, percent
 
 Shape = Literal["rises", "falls", "peaks", "dips", "varies", "flat", "levels"]
+
+
+@dataclass(frozen=True)
+class Shown:
+    """The curve that the report gives for a feature."""
+
+    curve: Curve
+    explainer: Literal["pdp", "ale"]
+    trust: Trust
+    masked: bool
+
+
+def _raised(results: Results, check: str, feature: str) -> list[Finding]:
+    return [f for f in results.findings_of(check) if feature in f.subject and f.status in OPEN]
+
+
+def shown_curves(results: Results) -> dict[str, Shown]:
+    """The partial dependence, or ALE where the feature moves with others. The one that moves most comes first."""
+    pdp, ale = results.explanations.pdp, results.explanations.ale
+    chosen: dict[str, tuple[Curve, Literal["pdp", "ale"]]] = {
+        c.feature: (c, "pdp") for c in (pdp.curves if pdp else ())
+    }
+    for curve in ale.curves if ale else ():
+        if curve.feature not in chosen or _raised(results, "feature_correlation", curve.feature):
+            chosen[curve.feature] = curve, "ale"
+
+    def variance(curve: Curve) -> float:
+        return sum(p.share * (value - level(curve)) ** 2 for p, value in zip(curve.points, curve.average, strict=True))
+
+    return {
+        name: Shown(curve, explainer, results.trust(explainer, name), bool(_raised(results, "masked_effects", name)))
+        for name, (curve, explainer) in sorted(chosen.items(), key=lambda item: -variance(item[1][0]))
+    }
+
+
+def level(curve: Curve) -> float:
+    return sum(point.share * value for point, value in zip(curve.points, curve.average, strict=True))
 
 
 def span(curve: Curve) -> float:
@@ -47,23 +86,35 @@ def _place(curve: Curve, value: float, terms: Terms) -> str:
     return point.label if exact or point.at is None else terms.feature(curve.feature).show(point.at)
 
 
-def finding(curve: Curve, widest: float, terms: Terms) -> str:
-    """A chart's title."""
+def finding(shown: Shown, widest: float, terms: Terms) -> str:
+    """A chart's title. ALE gives changes and no levels."""
+    curve, local = shown.curve, shown.explainer == "ale"
     output, label, show = capital(terms.output.label), terms.label(curve.feature), terms.output.show
-    values = _quantities(curve)
+    if shown.masked:
+        return f"{capital(label)} raises the {terms.output.label} for some {terms.rows} and lowers it for others"
+    if shown.trust == "unreliable":
+        return f"The curve for {label} is unreliable"
+    values, change = _quantities(curve), terms.output.show_change
     match kind := shape(curve, widest):
         case "flat":
             return f"On average, {label} hardly moves the {terms.output.label}"
         case "levels":
             high, low = max(curve.average), min(curve.average)
-            places = f"{show(high)} for “{_place(curve, high, terms)}”, {show(low)} for “{_place(curve, low, terms)}”"
-            return f"{output} by {label}: {places}"
+            top, bottom = (f"for “{_place(curve, value, terms)}”" for value in (high, low))
+            gap = f"{change(high - low)} higher {top} than {bottom}"
+            return f"{output} by {label}: {gap if local else f'{show(high)} {top}, {show(low)} {bottom}'}"
         case "rises" | "falls":
-            return f"{output} {kind} with {label}, from {show(values[0])} to {show(values[-1])}"
+            extent = (
+                f"by {change(values[-1] - values[0])}" if local else f"from {show(values[0])} to {show(values[-1])}"
+            )
+            return f"{output} {kind} with {label}, {extent}"
         case "peaks" | "dips":
             word, value = ("highest", max(values)) if kind == "peaks" else ("lowest", min(values))
-            return f"{output} is {word} ({show(value)}) at {label} of about {_place(curve, value, terms)}"
-    return f"{output} goes up and down with {label}, between {show(min(values))} and {show(max(values))}"
+            height = "" if local else f" ({show(value)})"
+            return f"{output} is {word}{height} at {label} of about {_place(curve, value, terms)}"
+    low, high = min(values), max(values)
+    extent = f"by {change(high - low)}" if local else f"between {show(low)} and {show(high)}"
+    return f"{output} goes up and down with {label}, {extent}"
 
 
 def direction(curve: Curve, widest: float, terms: Terms) -> str:
@@ -78,22 +129,55 @@ def direction(curve: Curve, widest: float, terms: Terms) -> str:
     )
 
 
-def warning(results: Results, feature: str) -> str:
-    """Why a curve is not to be taken at face value. Empty if nothing speaks against it."""
-    trust, terms, evidence = results.trust("pdp", feature), results.terms, results.evidence.feature_correlation
-    raised = [f for f in results.findings_of("feature_correlation") if feature in f.subject and f.status != "measured"]
-    if trust not in {"caution", "unreliable"} or not evidence or not raised:
+def shown_direction(shown: Shown, widest: float, terms: Terms) -> str:
+    return "up for some, down for others" if shown.masked else direction(shown.curve, widest, terms)
+
+
+def effect_words(results: Results, feature: str) -> str:
+    """For page one, which rests on nothing unreliable. Empty if the feature has no curve."""
+    curves = shown_curves(results)
+    if (shown := curves.get(feature)) is None:
+        return ""
+    words = shown_direction(shown, max(span(each.curve) for each in curves.values()), results.terms)
+    hedged = {"reliable": words, "caution": f"{words} (with care)", "untested": f"{words} (untested)"}
+    return words if shown.masked else hedged.get(shown.trust, "not known")
+
+
+def caption(results: Results, shown: Shown) -> str:
+    """Why a curve is ALE, and why it is not to be taken at face value. Empty if there is nothing to say."""
+    feature, local = shown.curve.feature, shown.explainer == "ale"
+    parts = [{"unreliable": "Do not rely on this curve.", "caution": "Read this curve with care."}.get(shown.trust, "")]
+    parts += [f.message for check in ("masked_effects", "sparse_regions") for f in _raised(results, check, feature)]
+    if tie := _tie(results, feature, "its partial dependence" if local else "it"):
+        parts += [tie, "This ALE curve changes each row only a little, to avoid them." * local]
+    elif local:
+        parts.append("An ALE curve.")
+    if shown.curve.anchor:
+        parts.append(f"The grey lines meet at {shown.curve.anchor.label}.")
+    return " ".join(filter(None, parts))
+
+
+def pair_trust(results: Results, features: tuple[str, str]) -> Trust:
+    """Of a two-feature plot, which is a partial dependence and shows what one curve would hide."""
+    findings = results.findings_of("feature_correlation", "sparse_regions")
+    order: list[Trust] = ["unreliable", "caution", "untested", "reliable"]
+    return min((trust_of(findings, name) for name in features), key=order.index)
+
+
+def _tie(results: Results, feature: str, curve: str) -> str:
+    terms, evidence = results.terms, results.evidence.feature_correlation
+    if not evidence or not (raised := _raised(results, "feature_correlation", feature)):
         return ""
     relation = next(r for r in evidence.relations if r.feature == feature)
-    opening = "Do not rely on this curve." if trust == "unreliable" else "Read this curve with care."
     label = capital(terms.label(feature))
     if raised[0].measure == "dependence" and relation.partner:
         cause = f"{label} moves with {terms.label(relation.partner)} ({fixed(relation.dependence)})"
     else:
         cause = f"{label} is tied to {terms.labels([name for name in raised[0].subject if name != feature], 4)}"
     if (relation.unrealistic or 0) < 0.01:
-        return f"{opening} {cause}."
-    share = percent(relation.unrealistic or 0)
-    text = f"{opening} {cause}, so {share} of the {terms.rows} behind it are unlike any real one"
+        return f"{cause}, so some of the {terms.rows} behind {curve} may be unlike any real one."
+    text = (
+        f"{cause}, so {percent(relation.unrealistic or 0)} of the {terms.rows} behind {curve} are unlike any real one"
+    )
     example = " with ".join(f"{terms.label(c.feature)} “{c.values}”" for c in relation.example)
     return f"{text}, such as {example}." if example else f"{text}."

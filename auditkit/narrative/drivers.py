@@ -2,15 +2,18 @@
 
 from itertools import groupby
 
-from auditkit.results.permutation import Importance, Loss, Permutation
+from auditkit.results.permutation import Importance, JointImportance, Loss, Permutation
 from auditkit.results.results import Results
 from auditkit.results.terms import Terms
-from auditkit.results.wording import capital, listing
+from auditkit.results.trust import PER_SPLIT, RANKERS, Agreement
+from auditkit.results.wording import capital, listing, number
 
 LEADERS = 5
 LOSS: dict[Loss, str] = {
     "log_loss": "rise in log loss",
     "squared_error": "rise in squared error",
+    "absolute_error": "rise in absolute error",
+    "auc": "fall in AUC",
     "prediction_change": "mean squared change of the output",
 }
 
@@ -53,7 +56,11 @@ def drivers_line(results: Results) -> str:
         if permutation.trust == "unreliable":
             return "The ranking of the inputs failed its test, so none is given here."
         hedge = {"caution": " The order shifts from sample to sample.", "untested": " The order has not been tested."}
-        return ranking(permutation, results.terms) + hedge.get(permutation.trust, "")
+        text = ranking(permutation, results.terms) + hedge.get(permutation.trust, "")
+        related = next((group for group in permutation.groups if group.name is None), None)
+        if related and related.rise.low > max(0, permutation.features[0].rise.high):
+            text += f" {capital(results.terms.labels(related.features, 3))} share one signal, which matters more still."
+        return text
     if shap and shap.trust != "unreliable":
         labels = sorted(results.terms.label(f.feature) for f in shap.features[:3] if f.mean_absolute > 0)
         if labels:
@@ -68,3 +75,50 @@ def training_rows_note(results: Results) -> str:
         "The spec names no development sample, so the audit rows may be those that the model was trained on. "
         "On those, even a model of noise looks stable."
     )
+
+
+def joint_line(group: JointImportance, permutation: Permutation, terms: Terms) -> str:
+    labels, largest = (
+        terms.labels(group.features, 6),
+        next(f for f in permutation.features if f.feature in group.features),
+    )
+    opening = f"“{group.name}” holds {labels}." if group.name else f"{capital(labels)} share one signal."
+    low, high = (number(end, 2) for end in group.rise.interval)
+    return (
+        f"{opening} Shuffled as one, their joint importance is {number(group.rise.value, 2)} ({low} to {high}), "
+        f"against {number(largest.rise.value, 2)} for {terms.label(largest.feature)} alone."
+    )
+
+
+def overfitting_line(permutation: Permutation, terms: Terms) -> str:
+    overfitted = [f.feature for f in permutation.features if f.overfitted]
+    if not overfitted:
+        return "No input clearly helps more than twice as much on the development sample as on the audit rows."
+    one = len(overfitted) == 1
+    return (
+        f"{capital(terms.labels(overfitted, 6))} {'keeps' if one else 'keep'} under half of the importance that "
+        f"{'it has' if one else 'they have'} on the development sample. Either the model learnt noise there, or the "
+        "population has changed."
+    )
+
+
+def methods_line(evidence: Agreement, limit: float, terms: Terms) -> str:
+    """Which methods disagree on this model, and which are relied on."""
+    text = "We rely on SHAP for what the model uses, and on permutation for what helps it predict."
+    if any(ranking.method in PER_SPLIT for ranking in evidence.rankings):
+        text += (
+            " Split count, cover, gain and Saabas values are inconsistent: a model can lean more on an input and give "
+            "it a lower score. We do not rely on them."
+        )
+    first = evidence.rankings[0].leaders[:1]
+    others = [
+        f"{terms.label(r.leaders[0])} by {RANKERS[r.method]}"
+        for r in evidence.rankings
+        if r.leaders[:1] not in (first, [])
+    ]
+    if first and others:
+        text += f" First place goes to {terms.label(first[0])} by SHAP, but to {listing(others)}."
+    apart = [RANKERS[ranking.method] for ranking in evidence.rankings[1:] if ranking.agreement < limit]
+    if apart:
+        return f"{text} On this model, ranking by {listing(apart, last='or')} names other drivers than SHAP does."
+    return f"{text} On this model, all name much the same drivers."

@@ -33,6 +33,26 @@ EXPLAINERS = {
         "One input is set to each value of a grid for every row, and the outputs are averaged (Friedman 2001). The "
         "curves of single rows are ICE curves (Goldstein and others 2015).",
     ),
+    "ale": ExplainerText(
+        "Curves for related inputs",
+        "Accumulated local effects",
+        "Each row is moved only to the neighbouring values of one input, and the mean changes are added up (Apley and "
+        "Zhu 2020). A category’s neighbour is the one whose rows are most like its own.",
+    ),
+    "interactions": ExplainerText(
+        "Inputs that act together",
+        "Interactions",
+        "For trees, SHAP interaction values (Lundberg and others 2018). For other models, what a pair’s partial "
+        "dependence adds to those of its two inputs (Friedman and Popescu 2008), for ten pairs that a quick screen "
+        "picks among the 20 strongest inputs.",
+    ),
+    "native_importance": ExplainerText(
+        "The trees’ own ranking",
+        "Weight, cover, gain and Saabas values",
+        "How many splits ask about an input, how much training weight reaches them, and how much they gained. A Saabas "
+        "value credits each split on a row’s path with the change that it makes. The verdict is for total gain and "
+        "Saabas values alone.",
+    ),
     "lime": ExplainerText(
         "Straight lines near single cases",
         "LIME",
@@ -41,9 +61,10 @@ EXPLAINERS = {
     ),
     "surrogate": ExplainerText(
         "Simple rules",
-        "Surrogate tree",
+        "Surrogate tree and formula",
         "A small regression tree is grown on the model’s outputs, best split first. It may cut only at round values, "
-        "so the rules printed are the tree that was tested.",
+        "so the rules printed are the tree that was tested. The formula adds one slope, step or category at a "
+        "time, by least squares.",
     ),
 }
 SHAP_METHODS: dict[Method, str] = {

@@ -1,7 +1,9 @@
 """Every explainer's summary, under the explainer's name."""
 
+from auditkit.results.interactions import Interactions
 from auditkit.results.lime import Lime
-from auditkit.results.pdp import Pdp
+from auditkit.results.native import NativeImportance
+from auditkit.results.pdp import Ale, Pdp
 from auditkit.results.permutation import Permutation
 from auditkit.results.record import Omissible, Record
 from auditkit.results.shap import Shap
@@ -13,4 +15,7 @@ class Explanations(Record):
     shap: Omissible[Shap] = None
     pdp: Omissible[Pdp] = None
     lime: Omissible[Lime] = None
+    ale: Omissible[Ale] = None
+    interactions: Omissible[Interactions] = None
+    native_importance: Omissible[NativeImportance] = None
     surrogate: Omissible[Surrogate] = None

@@ -3,9 +3,9 @@
 from typing import Literal
 
 from auditkit.results.explanation import Explanation
-from auditkit.results.record import Estimate, Record
+from auditkit.results.record import Estimate, Omissible, Record
 
-Loss = Literal["log_loss", "squared_error", "prediction_change"]
+Loss = Literal["log_loss", "squared_error", "absolute_error", "auc", "prediction_change"]
 
 
 class Importance(Record):
@@ -16,6 +16,23 @@ class Importance(Record):
     """The best and the worst rank that the evidence allows."""
     tier: int
     """Every feature clearly outweighs all those in later tiers. No order is claimed within a tier."""
+    reference: Omissible[Estimate] = None
+    """The same rise on the development sample."""
+
+    @property
+    def overfitted(self) -> bool:
+        """Whether it clearly helps more on the development sample, and keeps under half of that on the audit rows."""
+        before = self.reference
+        return before is not None and before.low > max(self.rise.high, 0) and self.rise.value < before.value / 2
+
+
+class JointImportance(Record):
+    """Features that were shuffled as one."""
+
+    name: Omissible[str] = None
+    """The user's name for the group. None where the features were grouped because they move together."""
+    features: list[str]
+    rise: Estimate
 
 
 class Permutation(Explanation):
@@ -23,3 +40,5 @@ class Permutation(Explanation):
     repeats: int
     features: list[Importance]
     """By falling mean."""
+    groups: list[JointImportance] = []
+    reference_rows: Omissible[int] = None

@@ -1,7 +1,9 @@
-"""The surrogate tree, summarised."""
+"""The surrogates, and the model itself where it is as simple as they are."""
+
+from typing import Literal
 
 from auditkit.results.explanation import Explanation
-from auditkit.results.record import Real, Record
+from auditkit.results.record import Omissible, Real, Record
 
 
 class Condition(Record):
@@ -21,7 +23,38 @@ class Node(Record):
         return [leaf for child in self.children for leaf in child.leaves()] or [self]
 
 
+class Term(Record):
+    feature: str
+    values: str | None
+    """The values for which the coefficient is added. None for a slope, which is multiplied by the value."""
+    coefficient: Real
+    size: Real
+    """The standard deviation of what the term adds."""
+
+
+class Formula(Record):
+    scale: str
+    intercept: Real
+    terms: list[Term]
+    """By falling size."""
+
+
+class Readability(Record):
+    kind: Literal["linear", "additive", "tree", "opaque"]
+    rows: int
+    """How many rows the form was tested on."""
+    scale: Omissible[str] = None
+    """On which a linear or additive model adds up."""
+    formula: Omissible[Formula] = None
+    tree: Omissible[Node] = None
+    abridged: bool = False
+    """Whether categories or branches that under ten rows have are left out."""
+
+
 class Surrogate(Explanation):
     tree: Node
     fit: Real | None
     """R² against the model on the tree's own rows, which flatters it. None if the model's output is constant."""
+    linear: Omissible[Formula] = None
+    readability: Omissible[Readability] = None
+    """Of the model itself. None where only its scores are audited."""

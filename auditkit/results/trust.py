@@ -1,7 +1,22 @@
 """The evidence behind the checks that test explanations."""
 
+from typing import Literal
+
 from auditkit.results.record import Estimate, Omissible, Real, Record
 from auditkit.results.surrogate import Condition
+
+Ranker = Literal["shap", "permutation", "total_gain", "saabas", "gain", "weight", "cover"]
+RANKERS: dict[Ranker, str] = {
+    "shap": "SHAP",
+    "permutation": "permutation",
+    "total_gain": "total gain",
+    "saabas": "Saabas values",
+    "gain": "gain per split",
+    "weight": "split count",
+    "cover": "cover",
+}
+PER_SPLIT: tuple[Ranker, ...] = ("gain", "weight", "cover")
+"""These describe the splits, and not how far a feature moves the output, so they are held to no limit."""
 
 
 class Relation(Record):
@@ -53,7 +68,27 @@ class Fidelity(Record):
     worst_segment: Segment | None
 
 
+class ByFeature(Record):
+    """A check's value for every feature that it looked at."""
+
+    values: dict[str, Real]
+
+
+class Ranking(Record):
+    method: Ranker
+    leaders: list[str]
+    agreement: Real
+    """With the ranking by SHAP values."""
+
+
+class Agreement(Record):
+    rankings: list[Ranking]
+
+
 class TrustEvidence(Record):
     feature_correlation: Omissible[Correlation] = None
     importance_stability: Omissible[Stability] = None
     surrogate_fidelity: Omissible[Fidelity] = None
+    sparse_regions: Omissible[ByFeature] = None
+    masked_effects: Omissible[ByFeature] = None
+    method_agreement: Omissible[Agreement] = None

@@ -22,7 +22,7 @@ def test_a_model_of_rules_is_recovered_word_for_word():
     X["income"] = np.where(rng.random(900) < 0.2, np.nan, rng.integers(1, 4, 900))
     model = lambda d: np.where(d.job == "none", 0.9, np.where(d.age < 30, 0.4, 0.1 + 0.1 * d.income.isna()))  # noqa: E731
     study = study_of(model, X, decision={"decline_above": 0.3}, features={"age": {"unit": "years"}})
-    (finding,), evidence = check("surrogate_fidelity", study)
+    (finding, _), evidence = check("surrogate_fidelity", study)
     assert (finding.status, finding.value, evidence.confusion.agreement) == ("pass", 1, 1)
     assert evidence.confusion.counts == (((model(X) <= 0.3).sum(), 0), (0, (model(X) > 0.3).sum()))
     rules = {leaf.prediction: [c.values for c in leaf.conditions] for leaf in SURROGATE.summarise(study).tree.leaves()}
@@ -36,7 +36,7 @@ def test_a_model_of_rules_is_recovered_word_for_word():
 
 def test_a_sum_of_many_inputs_is_beyond_a_small_tree():
     study = study_of(lambda d: d.sum(axis=1), normal(1500, 12))
-    (finding,), evidence = check("surrogate_fidelity", study)
+    (finding, _), evidence = check("surrogate_fidelity", study)
     assert (finding.status, evidence.confusion) == ("warn", None)
     assert evidence.by_size[2].value < finding.value < SURROGATE.summarise(study).fit
     assert check("surrogate_fidelity", study, warn=0.8, fail=0.5)[0][0].status == "fail"
@@ -62,6 +62,6 @@ def test_the_published_crime_tree_does_not_hold_on_new_rows(public_data):
     X = logs.drop(columns="y")
     study = study_of(LinearRegression().fit(X, logs.y), X, chosen=[SurrogateOptions(min_leaf=5)])
     assert SURROGATE.summarise(study).fit == pytest.approx(0.81, abs=0.04)
-    (finding,), _ = check("surrogate_fidelity", study, fail=0.8)
+    (finding, _), _ = check("surrogate_fidelity", study, fail=0.8)
     assert finding.status == "fail"
     assert finding.value < 0.5

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from auditkit.checks.check import Check, Measure, Outcome, Reading
-from auditkit.explainers.association import Associations, associations
+from auditkit.explainers.association import RELATED, Associations, associations
 from auditkit.explainers.binning import FEWEST, feature_bins
 from auditkit.explainers.part import TWO_FEATURES
 from auditkit.explainers.predictability import predictabilities
@@ -16,7 +16,7 @@ from auditkit.results.surrogate import Condition
 from auditkit.results.trust import Correlation, Relation
 from auditkit.results.wording import capital, fixed, percent
 
-DEPENDENCE = Measure("dependence", "Dependence between two inputs", "higher", Limits(warn=0.7), bounds=(0, 1))
+DEPENDENCE = Measure("dependence", "Dependence between two inputs", "higher", Limits(warn=RELATED), bounds=(0, 1))
 PREDICTABILITY = Measure(
     "predictability", "How well other inputs predict one", "higher", Limits(warn=0.9), bounds=(0, 1)
 )

@@ -8,9 +8,10 @@ from pydantic import Field
 from auditkit.arrays import Floats
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
 from auditkit.explainers.part import MODEL, TWO_FEATURES
-from auditkit.explainers.permutation import permutation_runs
+from auditkit.explainers.permutation import loss_problems, permutation_runs
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
+from auditkit.results.record import Estimate
 from auditkit.results.results import CheckText
 from auditkit.results.trust import Stability
 from auditkit.results.wording import percent
@@ -38,15 +39,21 @@ def agreements(importances: Floats) -> Floats:
     return overlap
 
 
-def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+def mean_share(each: Floats) -> Estimate:
+    """The mean over runs, with a t-interval."""
     from scipy.special import stdtrit
 
+    margin = stdtrit(len(each) - 1, 0.975) * each.std(ddof=1) / np.sqrt(len(each))
+    return Estimate(value=each.mean(), low=max(0, each.mean() - margin), high=min(1, each.mean() + margin))
+
+
+def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     options = study.options(StabilityOptions)
     runs = permutation_runs(study, options.runs)
     top = np.argsort(-runs.rises.resampled.mean(axis=1), kind="stable")[: options.top]
     each = agreements(runs.rises.resampled[top])
-    value = float(each.mean())
-    margin = stdtrit(len(each) - 1, 0.975) * each.std(ddof=1) / np.sqrt(len(each))
+    estimate = mean_share(each)
+    value = estimate.value
     reading = Reading(
         AGREEMENT,
         value,
@@ -54,7 +61,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         f"Over {options.runs} runs on resampled rows with new shuffles, {percent(value)} of the importance of the "
         f"{len(top)} leading inputs stayed where it was.",
         runs.rows,
-        (max(0, value - margin), min(1, value + margin)),
+        estimate.interval,
     )
     return Outcome([reading], Stability(runs=options.runs, top=[study.names[j] for j in top], agreements=each.tolist()))
 
@@ -75,4 +82,5 @@ IMPORTANCE_STABILITY = Check(
     needs=(MODEL, TWO_FEATURES),
     uses=("permutation",),
     judges=("permutation",),
+    problems=loss_problems,
 )

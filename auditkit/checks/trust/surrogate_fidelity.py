@@ -1,4 +1,4 @@
-"""How closely the surrogate tree follows the model on rows that it did not learn from."""
+"""How closely the surrogates follow the model on rows that they did not learn from."""
 
 from collections.abc import Mapping
 
@@ -7,9 +7,10 @@ import numpy as np
 from auditkit.arrays import Floats
 from auditkit.checks.check import Check, Measure, Outcome, Reading
 from auditkit.explainers.binning import FEWEST, bin_column, publishable_counts
+from auditkit.explainers.linear_surrogate import candidates, linear_fidelity
 from auditkit.explainers.part import FEATURES
 from auditkit.explainers.study import Study
-from auditkit.explainers.surrogate import Binned, SurrogateOptions, binned_rows, fit_tree
+from auditkit.explainers.surrogate import Binned, SurrogateOptions, binned_rows, held_out_trees
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.surrogate import Condition
@@ -18,7 +19,7 @@ from auditkit.results.wording import fixed, percent
 from auditkit.statistics import mean, r_squared
 
 FIDELITY = Measure("fidelity", "Held-out R² of the simple tree", "lower", Limits(warn=0.7), bounds=(-np.inf, 1))
-FOLDS = 5
+LINEAR = Measure("linear", "Held-out R² of the short formula", "lower", Limits(warn=0.7), bounds=(-np.inf, 1))
 SIZES = (2, 4, 8, 16, 32, 64)
 
 
@@ -27,15 +28,11 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     rows = len(binned.scores)
     if rows < 2 * FEWEST or np.ptp(binned.scores) == 0:
         cause = "There are too few rows" if rows < 2 * FEWEST else "The model’s output is the same for every row"
-        text = f"{cause}, so the simple tree cannot be tested."
+        text = f"{cause}, so the simple rules cannot be tested."
         return Outcome([Reading(FIDELITY, None, text, text, rows)])
 
     sizes = sorted({*SIZES, options.leaves})
-    folds = study.rng("surrogate_fidelity").permutation(rows) % FOLDS
-    held_out = np.empty((len(sizes), rows))
-    for fold in range(FOLDS):
-        fitted = fit_tree(binned, np.flatnonzero(folds != fold), sizes[-1], options.min_leaf)
-        held_out[:, folds == fold] = fitted.predict(binned, np.flatnonzero(folds == fold), sizes)
+    held_out = held_out_trees(study, sizes, options.min_leaf)
     fits = (r_squared(binned.scores, predicted, binned.weights) for predicted in held_out)
     by_size = {size: fit for size, fit in zip(sizes, fits, strict=True) if fit}
 
@@ -54,8 +51,19 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     )
     worst = _worst_segment(study, binned, (predicted - binned.scores) ** 2)
     return Outcome(
-        [reading], Fidelity(leaves=options.leaves, by_size=by_size, confusion=confusion, worst_segment=worst)
+        [reading, _linear(study, options.terms)],
+        Fidelity(leaves=options.leaves, by_size=by_size, confusion=confusion, worst_segment=worst),
     )
+
+
+def _linear(study: Study, terms: int) -> Reading:
+    rows = len(candidates(study).scores)
+    if (fit := linear_fidelity(study, terms)) is None:
+        text = "The model’s output hardly ever varies, so the short formula cannot be tested."
+        return Reading(LINEAR, None, text, text, rows)
+    captures = f"captures {percent(fit.value) if fit.value > 0 else 'none'} of the variation in the model’s output"
+    message = f"On rows that it had not seen, a formula of up to {terms} terms {captures} (R² {fixed(fit.value)})."
+    return Reading(LINEAR, fit.value, f"A short formula {captures}.", message, rows, fit.interval)
 
 
 def _confusion(study: Study, binned: Binned, predicted: Floats) -> Confusion:
@@ -84,13 +92,13 @@ SURROGATE_FIDELITY = Check(
     "surrogate_fidelity",
     CheckText(
         title="Fidelity of the simple rules",
-        question="Does the simple tree behave like the model?",
-        method="Five times over, the tree is grown on four fifths of the rows and predicts the model’s output for the "
-        "rest. Fidelity is 1 − Σ(tree − model)² / Σ(model − mean)², with a delta-method interval.",
+        question="Do the simple tree and the short formula behave like the model?",
+        method="Five times over, each is fitted on four fifths of the rows and predicts the model’s output for the "
+        "rest. Fidelity is 1 − Σ(surrogate − model)² / Σ(model − mean)², with a delta-method interval.",
         advice="Treat the rules as a rough sketch, and do not use them to explain a decision. Low fidelity says "
         "nothing against the model itself.",
     ),
-    (FIDELITY,),
+    (FIDELITY, LINEAR),
     run,
     needs=(FEATURES,),
     uses=("surrogate",),

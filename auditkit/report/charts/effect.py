@@ -41,6 +41,7 @@ class Effect(Chart):
     limits: tuple[float, float]
     singles: Sequence[Sequence[float]] = ()
     """Curves of single rows, drawn faintly behind."""
+    band: tuple[Sequence[float], Sequence[float]] | None = None
 
     @property
     def quantities(self) -> int:
@@ -50,7 +51,7 @@ class Effect(Chart):
 
     @property
     def size(self) -> tuple[float, float]:
-        return HALF, 140 if self.quantities else max(140, 36 + 15 * len(self.points))
+        return HALF, 125 if self.quantities else max(125, 36 + 15 * len(self.points))
 
     @property
     def alt(self) -> str:
@@ -70,6 +71,8 @@ class Effect(Chart):
         if self.singles:
             low, high = np.quantile(np.array(self.singles)[:, order], [0.1, 0.9], axis=0)
             axes.hlines(range(len(order)), low, high, color=FAINT, linewidth=1.2)
+        if self.band:
+            axes.hlines(range(len(order)), *np.array(self.band)[:, order], color=PALE_BLUE, linewidth=2.5)
         for row, i in enumerate(order):
             self._dot(axes, self.values[i], row, self.points[i])
             axes.text(
@@ -97,6 +100,8 @@ class Effect(Chart):
         axes.stairs(heights, at, fill=True, color=RULE, transform=axes.get_xaxis_transform(), zorder=0)
         singles = [np.column_stack([at, single[:count]]) for single in self.singles]
         axes.add_collection(LineCollection(singles, colors=FAINT, linewidths=0.35), autolim=False)
+        if self.band:
+            axes.fill_between(at, *np.array(self.band)[:, :count], color=BLUE, alpha=0.16, linewidth=0)
         axes.plot(at, values, color=PALE_BLUE, linewidth=1.8)
         solid = [np.column_stack([at[i : i + 2], values[i : i + 2]]) for i in np.flatnonzero(~thin)]
         axes.add_collection(LineCollection(solid, colors=BLUE, linewidths=1.8, capstyle="round", zorder=3))

@@ -1,18 +1,18 @@
-"""The surrogate tree, and how closely it follows the model."""
+"""The surrogate tree and formula, and how closely they follow the model."""
 
 from collections.abc import Iterator
 
 from auditkit.narrative.vocabulary import condition_text
-from auditkit.report.blocks import Block, Chapter, Figure, Findings, Table, Text
+from auditkit.report.blocks import Block, Chapter, Figure, Findings, Heading, Table, Text
 from auditkit.report.charts.chart import BLUE, ORANGE
 from auditkit.report.charts.lines import Line, Lines
 from auditkit.report.charts.tree import Branch, Outline
-from auditkit.results.findings import Trust
+from auditkit.results.findings import Finding, Trust, trust_of
 from auditkit.results.results import Results
-from auditkit.results.surrogate import Node, Surrogate
+from auditkit.results.surrogate import Formula, Node, Surrogate
 from auditkit.results.terms import Terms
 from auditkit.results.trust import Fidelity
-from auditkit.results.wording import capital, counted, fixed, percent
+from auditkit.results.wording import capital, counted, fixed, number, percent
 
 OPENINGS: dict[Trust, str] = {
     "reliable": "Largely, yes. A small tree follows the model closely enough to describe it.",
@@ -25,17 +25,57 @@ DRAWN_BRANCHES = 41
 
 
 def chapter(results: Results) -> Chapter:
-    surrogate, blocks = results.explanations.surrogate, list[Block]()
-    if surrogate:
-        blocks.append(Text(OPENINGS[surrogate.trust], "lead"))
-        if fidelity := results.evidence.surrogate_fidelity:
-            blocks += _fidelity(results, surrogate, fidelity)
-        blocks += tree_blocks(surrogate, results.terms)
+    surrogate = results.explanations.surrogate
+    blocks = list(_blocks(results, surrogate)) if surrogate else []
     return Chapter("rules", "Can simple rules stand in for the model?", blocks)
 
 
+def _findings(results: Results, of_formula: bool) -> list[Finding]:
+    return [f for f in results.findings_of("surrogate_fidelity") if (f.measure == "linear") == of_formula]
+
+
+def _blocks(results: Results, surrogate: Surrogate) -> Iterator[Block]:
+    terms, trust = results.terms, trust_of(_findings(results, of_formula=False))
+    yield Text(OPENINGS[trust], "lead")
+    if surrogate.readability and surrogate.readability.kind == "opaque":
+        yield Text(
+            f"The model ({results.scope.model}) is not readable in itself: it is neither a linear formula, a sum of "
+            "one curve for each input, nor a small tree."
+        )
+    if fidelity := results.evidence.surrogate_fidelity:
+        yield from _fidelity(results, surrogate, fidelity)
+    yield from tree_blocks(surrogate.tree, terms, f"Grown on {surrogate.rows:,} {terms.rows}.", trust, "rules")
+    if surrogate.linear and surrogate.linear.terms:
+        findings = _findings(results, of_formula=True)
+        yield Heading("A short formula in its place", trust_of(findings))
+        if findings:
+            yield Findings(findings)
+        yield formula_table("formula", surrogate.linear, terms, 3)
+
+
+def formula_table(name: str, formula: Formula, terms: Terms, digits: int) -> Table:
+    def applies(feature: str, values: str | None) -> str:
+        unit = terms.feature(feature).unit
+        return f"if {values}" if values else f"times the value{f', in {unit}' if unit else ''}"
+
+    rows = [
+        [terms.label(t.feature), applies(t.feature, t.values), number(t.coefficient, digits), number(t.size, 2)]
+        for t in formula.terms
+    ]
+    return Table(
+        name,
+        f"Start from {number(formula.intercept, digits)} ({formula.scale}), and add each term",
+        ["Input", "Applies", "Coefficient", "Typical effect"],
+        rows,
+        "llrr",
+        "Typical effect: the standard deviation of what the term adds. A missing value or a code counts as zero in a "
+        "product.",
+        most=60,
+    )
+
+
 def _fidelity(results: Results, surrogate: Surrogate, fidelity: Fidelity) -> Iterator[Block]:
-    terms, findings = results.terms, results.findings_of("surrogate_fidelity")
+    terms, findings = results.terms, _findings(results, of_formula=False)
     yield Findings(findings)
     if worst := fidelity.worst_segment:
         yield Text(
@@ -82,8 +122,8 @@ def _fidelity(results: Results, surrogate: Surrogate, fidelity: Fidelity) -> Ite
         )
 
 
-def tree_blocks(surrogate: Surrogate, terms: Terms) -> Iterator[Block]:
-    output, root = terms.output, surrogate.tree
+def tree_blocks(root: Node, terms: Terms, origin: str, trust: Trust | None, name: str) -> Iterator[Block]:
+    output = terms.output
     if not root.children:
         yield Text("The tree found no split worth making.")
         return
@@ -103,9 +143,9 @@ def tree_blocks(surrogate: Surrogate, terms: Terms) -> Iterator[Block]:
     yield Figure(
         f"The tree asks first about {terms.label(root.children[0].conditions[0].feature)}",
         Outline(drawn, output.axis),
-        f"Grown on {surrogate.rows:,} {terms.rows}. Orange bars exceed the average of {output.show(root.prediction)}."
+        f"{origin} Orange bars exceed the average of {output.show(root.prediction)}."
         + (" The deepest splits are only in the rules below." if len(drawn) < 2 * len(leaves) - 1 else ""),
-        surrogate.trust,
+        trust,
     )
     rules = [
         [
@@ -116,4 +156,4 @@ def tree_blocks(surrogate: Surrogate, terms: Terms) -> Iterator[Block]:
         for leaf in leaves
     ]
     header = ["If all of these hold", capital(output.label), "Of rows"]
-    yield Table("rules", f"The same tree as {counted(len(leaves), 'rule')}", header, rules, most=len(rules))
+    yield Table(name, f"The same tree as {counted(len(leaves), 'rule')}", header, rules, most=len(rules))

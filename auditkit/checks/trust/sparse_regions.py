@@ -1,0 +1,106 @@
+"""Which curves get most of their range from values that few rows have."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit.arrays import Bools, Floats, Ints
+from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.trust.by_feature import by_feature, deviation
+from auditkit.explainers.ale import accumulated, ale_options
+from auditkit.explainers.binning import Bins
+from auditkit.explainers.part import MODEL
+from auditkit.explainers.pdp import MOST_ROWS, PdpOptions, curve_bins, sweep_study
+from auditkit.explainers.study import Study
+from auditkit.results.findings import Limits
+from auditkit.results.results import CheckText
+from auditkit.results.wording import percent
+from auditkit.statistics import effective_rows
+
+THIN = Measure("thin", "Share of a curve’s range that rests on few rows", "higher", Limits(warn=0.75), "share", (0, 1))
+THIN_SHARE, THIN_ROWS = 0.05, 100
+"""Data is thin where it is under both."""
+SWEPT_ROWS = 300
+"""Enough to give the shape of an average curve."""
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    values: Floats
+    """The points of the curve, and then the ends of the well-filled stretch and a point in each tail."""
+    thin: Bools
+
+
+def _probes(study: Study, j: int, bins: Bins, rows: Ints, least: float) -> Probes:
+    values, weights = study.sample.table.values[rows, j], study.sample.weights[rows]
+    quantity = np.flatnonzero(study.sample.table.columns[j].is_quantity(values))
+    thin = bins.shares < least
+    if not bins.ranges or weights[quantity].sum() < 2 * least * weights.sum():
+        thin[: bins.ranges] = bins.shares[: bins.ranges].sum() < least
+        return Probes(bins.typical, thin)
+    order = quantity[np.argsort(values[quantity])]
+    values, below = values[order], np.append(0, np.cumsum(weights[order])) / weights.sum()
+
+    def between(low: Floats | float, high: Floats | float) -> Floats:
+        return np.asarray(below[np.searchsorted(values, high, "right")] - below[np.searchsorted(values, low)])
+
+    shares = np.array([least, below[-1] - least, least / 4, below[-1] - least / 4])
+    ends = values[np.clip(np.searchsorted(below, shares) - 1, 0, len(values) - 1)]
+    at, reach = bins.typical[: bins.ranges], (ends[1] - ends[0]) / 10
+    thin[: bins.ranges] = (at < ends[0]) | (at > ends[1]) | (between(at - reach, at + reach) < least / 5)
+    return Probes(np.append(bins.typical, ends), np.append(thin, [False, False, *(ends[2:] != ends[:2])]))
+
+
+def thin_part(curve: Floats, thin: Bools, least_range: float) -> float:
+    """The share of the range that goes when the thin points do. A curve that hardly moves has little to lose."""
+    kept = np.ptp(curve[~thin]) if not thin.all() else 0
+    return float((np.ptp(curve) - kept) / max(np.ptp(curve), least_range))
+
+
+def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    bins = curve_bins(study, ale_options(study))[0] | curve_bins(study, study.options(PdpOptions))[0]
+    rows, local = study.some_rows("sparse_regions", MOST_ROWS), accumulated(study)[0]
+    least = min(THIN_SHARE, THIN_ROWS / effective_rows(study.sample.weights))
+    probes = {j: _probes(study, j, each, rows, least) for j, each in bins.items()}
+    sweeps = sweep_study(study, {j: each.values for j, each in probes.items()}, SWEPT_ROWS).sweeps
+    least_range = deviation(study)
+    readings = {}
+    for j, each in probes.items():
+        value = thin_part(sweeps[j].average, each.thin, least_range)
+        if j in local:
+            # The ALE curve has no point at the ends of the well-filled stretch, so only its rare levels are judged.
+            own = local[j].bins
+            rare = (own.shares < least) & (np.arange(len(own)) >= own.ranges)
+            value = max(value, thin_part(local[j].effect, rare, least_range))
+        label, terms = study.terms.label(study.names[j]), study.terms
+        readings[study.names[j]] = Reading(
+            THIN,
+            value,
+            f"{percent(value, 0)} of the effect of {label} comes from values that few {terms.rows} have.",
+            f"{percent(value, 0)} of the range over which {label} moves the {terms.output.label} comes from tails, "
+            f"gaps or categories that each hold under {percent(least)} of the {terms.rows}.",
+            len(rows),
+        )
+    return by_feature(
+        THIN, readings, limits[THIN.name], "The part of any curve’s range that rests on few rows is at most"
+    )
+
+
+SPARSE_REGIONS = Check(
+    "sparse_regions",
+    CheckText(
+        title="Thin data under the curves",
+        question="Does a curve’s story rest on values that few rows have?",
+        method="Each curve is followed into its tails. A tail, gap or category is thin if it holds under 5% of the "
+        "rows and under 100 rows. The value is the range that the curve loses without its thin points, as a share of "
+        "its whole range or of the output’s standard deviation, whichever is larger.",
+        advice="Quote the curve only where the rows are. Look at the few rows behind the rest, and consider a cap on "
+        "the input.",
+    ),
+    (THIN,),
+    run,
+    needs=(MODEL,),
+    uses=("pdp",),
+    judges=("pdp", "ale"),
+)

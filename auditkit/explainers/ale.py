@@ -1,0 +1,132 @@
+"""Accumulated local effects: each row moves only to the neighbouring values, and the mean changes are added up.
+
+It stays near real rows where features move together. It shows what the model does with a feature, which among close
+twins is partly chance, and a gap with no rows is crossed in one step.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit.arrays import Floats, Ints
+from auditkit.explainers.association import associations
+from auditkit.explainers.binning import FEWEST, Bins
+from auditkit.explainers.part import Explainer
+from auditkit.explainers.pdp import CurveOptions, PdpOptions, curve_bins, spread
+from auditkit.explainers.study import Study, shared
+from auditkit.models.model import Question
+from auditkit.results.pdp import Ale, Curve
+from auditkit.statistics import Z95, effective_rows
+
+MOST_ROWS = 10_000
+PARTNERS = 5
+
+
+class AleOptions(CurveOptions):
+    """Without `features`, those of `pdp` are used."""
+
+
+@dataclass(frozen=True, eq=False)
+class Accumulated:
+    bins: Bins
+    effect: Floats
+    """At each bin's typical value. Its average over the rows is zero."""
+    error: Floats
+
+
+def ale_options(study: Study) -> CurveOptions:
+    options = study.options(AleOptions)
+    return options.model_copy(update={"features": options.features or study.options(PdpOptions).features})
+
+
+def _parents(study: Study, feature: int, bins: Bins) -> dict[int, int]:
+    """The bin from which each is reached, parents first. The first is reached from itself.
+
+    A range follows the range below it. A category, a code or "missing" follows the bin with the most similar rows.
+    """
+    root = 0 if bins.ranges else int(bins.shares.argmax())
+    parents = {root: root} | {i: i - 1 for i in range(1, bins.ranges)}
+    if len(parents) == len(bins):
+        return parents
+    found = associations(study)
+    partners = [k for k in np.argsort(-found.dependence[feature], kind="stable") if k != feature][:PARTNERS]
+    traits = [t.values / np.linalg.norm(t.values) for k in partners for t in found.coded[k].traits]
+    members = (bins.codes[found.rows] == np.arange(len(bins))[:, None]) * found.sample.weights
+    mass = members.sum(axis=1, keepdims=True)
+    profiles = members @ np.hstack([np.zeros((len(found.rows), 1)), *traits]) / np.where(mass > 0, mass, 1)
+    distances = np.array([np.linalg.norm(profiles - profile, axis=1) for profile in profiles])
+    while rest := [i for i in range(len(bins)) if i not in parents]:
+        reached = list(parents)
+        child, parent = divmod(int(distances[np.ix_(rest, reached)].argmin()), len(reached))
+        parents[rest[child]] = reached[parent]
+    return parents
+
+
+def _neighbours(parents: dict[int, int]) -> Ints:
+    """For each bin: itself, its parent and its children, filled up with itself."""
+    lists = [[i, *(k for k in parents if k != i and (parents[k] == i or parents[i] == k))] for i in sorted(parents)]
+    width = max(map(len, lists))
+    return np.array([each + each[:1] * (width - len(each)) for each in lists], dtype=np.int32)
+
+
+def _rows(study: Study, bins: dict[int, Bins], calls: int) -> tuple[Ints, Floats]:
+    """A sample, and its weights. A bin that it misses gets rows of its own, which weigh little in any other."""
+    rows, weights = study.some_rows("ale", min(MOST_ROWS, study.afford(calls))), study.sample.weights
+    added = [rows[:0]]
+    for each in bins.values():
+        for scarce in np.flatnonzero(np.bincount(each.codes[rows] + 1, minlength=len(each) + 1)[1:] < 2):
+            added.append(study.some_rows("ale", FEWEST, each.codes == scarce))
+    extra = np.setdiff1d(np.concatenate(added), rows)
+    return np.append(rows, extra), np.append(weights[rows], weights[extra] * len(rows) / len(weights))
+
+
+def _accumulate(bins: Bins, parents: dict[int, int], codes: Ints, changes: Floats, weights: Floats) -> Accumulated:
+    """A step between two bins is the mean change over the rows of both. It moves every bin beyond it."""
+    beyond = np.eye(len(bins))
+    for child, parent in list(parents.items())[:0:-1]:
+        beyond[parent] += beyond[child]
+    beyond -= (beyond @ bins.shares)[:, None]
+    effect, variance = np.zeros(len(bins)), np.zeros(len(bins))
+    for own, others in enumerate(_neighbours(parents)):
+        moves = np.array([beyond[other] if parents[other] == own else -beyond[own] for other in others])
+        parts = changes[codes == own] @ (moves * (bins.shares[own] / (bins.shares[own] + bins.shares[others]))[:, None])
+        shares = weights[codes == own] / weights[codes == own].sum()
+        count = effective_rows(shares)
+        effect += shares @ parts
+        variance += shares**2 @ (parts - shares @ parts) ** 2 * count / max(count - 1, 1)
+    return Accumulated(bins, effect, np.sqrt(variance))
+
+
+@shared
+def accumulated(study: Study) -> tuple[dict[int, Accumulated], int]:
+    """Each feature's curve, and how many rows they rest on."""
+    bins, _ = curve_bins(study, ale_options(study))
+    parents = {j: _parents(study, j, each) for j, each in bins.items()}
+    neighbours = {j: _neighbours(each) for j, each in parents.items()}
+    rows, weights = _rows(study, bins, sum(each.shape[1] for each in neighbours.values()))
+    questions = [Question((j,), b.typical[:, None], neighbours[j][b.codes[rows]]) for j, b in bins.items()]
+    changes = [np.empty((len(rows), question.width)) for question in questions]
+    for answer in study.model.what_if(study.sample.table.take(rows), questions):
+        changes[answer.question][answer.rows] = answer.scores - answer.scores[:, :1]
+    curves = {
+        j: _accumulate(bins[j], parents[j], bins[j].codes[rows], change, weights)
+        for j, change in zip(bins, changes, strict=True)
+    }
+    return curves, len(rows)
+
+
+def summarise(study: Study) -> Ale:
+    found, rows = accumulated(study)
+    curves = [
+        Curve(
+            feature=study.names[j],
+            points=each.bins.points(),
+            average=each.effect.tolist(),
+            band=((each.effect - Z95 * each.error).tolist(), (each.effect + Z95 * each.error).tolist()),
+        )
+        for j, each in sorted(found.items(), key=lambda item: -spread(item[1].effect, item[1].bins.shares))
+    ]
+    return Ale(rows=rows, curves=curves, skipped=curve_bins(study, ale_options(study))[1])
+
+
+ALE = Explainer("ale", AleOptions, summarise)

@@ -1,0 +1,111 @@
+"""The pairs of features whose effects do not simply add up.
+
+It depends on the scale: effects that add up in log-odds interact in probability. Features that move together can trade
+a main effect for an interaction.
+"""
+
+import numpy as np
+from pydantic import Field
+
+from auditkit.arrays import Floats
+from auditkit.explainers.binning import FEWEST, Bins, bin_column
+from auditkit.explainers.pair_effects import PairEffects, pair_effects
+from auditkit.explainers.part import MODEL, TWO_FEATURES, Explainer
+from auditkit.explainers.pdp import cells, surface
+from auditkit.explainers.study import Study
+from auditkit.options import Options
+from auditkit.results.interactions import Division, Interactions, Pair
+from auditkit.results.pdp import Curve, Surface
+
+NOTICEABLE = 0.03
+"""Of the standard deviation of the output."""
+PLOTTED = 2
+
+
+class InteractionOptions(Options):
+    top: int = Field(10, ge=1, le=100)
+    """The most pairs to report."""
+    rows: int | None = Field(None, ge=20)
+    """How many rows to measure them on. Left out: up to 512 for trees, and up to 300 for other models."""
+
+
+def effects_of(study: Study) -> PairEffects:
+    return pair_effects(study, study.options(InteractionOptions).rows)
+
+
+def relative_strengths(effects: PairEffects) -> Floats:
+    """Zero for a model whose output does not vary, but for rounding."""
+    varies = np.ptp(effects.outputs) > 1e-9 * np.abs(effects.outputs).max()
+    return effects.size(effects.values) / effects.size(effects.outputs) if varies else np.zeros(len(effects.pairs))
+
+
+def _bins(study: Study, effects: PairEffects, j: int, most: int) -> Bins:
+    column, values = study.sample.table.columns[j], study.sample.table.values[effects.rows, j]
+    return bin_column(column, values, effects.weights, study.settings.feature(column.name), most, most)
+
+
+def _main_effect(study: Study, effects: PairEffects, j: int) -> Curve | None:
+    bins = _bins(study, effects, j, 12)
+    if len(bins) < 2:
+        return None
+    values = effects.main[j] - np.average(effects.main[j], weights=effects.weights)
+    means = [np.average(values, weights=effects.weights * (bins.codes == i)) for i in range(len(bins))]
+    return Curve(feature=study.names[j], points=bins.points(), average=means)
+
+
+def _effect(study: Study, effects: PairEffects, pair: int) -> Surface | None:
+    a, b = effects.pairs[pair]
+    first, second = _bins(study, effects, a, 4), _bins(study, effects, b, 4)
+    thin = cells(first, second, np.ones(len(effects.rows))) < FEWEST
+    if min(thin.shape) < 2 or thin.all():
+        return None
+    totals, mass = (cells(first, second, w) for w in (effects.weights * effects.values[:, pair], effects.weights))
+    return Surface(
+        features=(study.names[a], study.names[b]),
+        labels=(list(first.labels), list(second.labels)),
+        values=np.where(thin, None, totals / np.where(thin, 1, mass)).tolist(),  # type: ignore[call-overload]
+        thin=thin.tolist(),
+        rows=len(effects.rows),
+    )
+
+
+def summarise(study: Study) -> Interactions:
+    effects = effects_of(study)
+    values, relative = effects.values, relative_strengths(effects)
+    order = np.argsort(-relative, kind="stable")[: study.options(InteractionOptions).top]
+    order = order[relative[order] >= NOTICEABLE]
+    pairs = []
+    for place, i in enumerate(order):
+        (a, b), strength = effects.pairs[i], float(effects.size(values[:, i]))
+        joint = float(effects.size(values[:, i] + effects.main[a] + effects.main[b]))
+        pairs.append(
+            Pair(
+                features=(study.names[a], study.names[b]),
+                strength=strength,
+                relative=relative[i],
+                h_squared=(strength / max(joint, strength)) ** 2,
+                effect=_effect(study, effects, i) if place < PLOTTED else None,
+                dependence=surface(study, a, b) if place < PLOTTED else None,
+            )
+        )
+    members = np.array(effects.pairs)
+    features = [
+        Division(
+            feature=study.names[j],
+            alone=float(effects.size(main)),
+            together=float(effects.size(values[:, (members == j).any(axis=1)].sum(axis=1))) / 2,
+        )
+        for j, main in effects.main.items()
+    ]
+    curves = [_main_effect(study, effects, j) for i in order[:1] for j in effects.pairs[i]]
+    return Interactions(
+        rows=len(effects.rows),
+        method=effects.method,
+        scale=effects.scale,
+        pairs=pairs,
+        features=sorted(features, key=lambda feature: -feature.alone - feature.together),
+        main_effects=[curve for curve in curves if curve],
+    )
+
+
+INTERACTIONS = Explainer("interactions", InteractionOptions, summarise, needs=(MODEL, TWO_FEATURES))

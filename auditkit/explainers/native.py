@@ -1,0 +1,55 @@
+"""The importance scores that come with a tree model, in the user's raw features.
+
+None is consistent: a model can be changed to lean more on a feature and give it a lower score. Split counts also favour
+features with many values.
+"""
+
+import numpy as np
+
+from auditkit.arrays import Floats
+from auditkit.explainers.part import Explainer, Need
+from auditkit.explainers.study import Study, shared
+from auditkit.models.splits import Splits, splits_of
+from auditkit.options import Options
+from auditkit.results.native import NativeImportance, NativeScores
+
+SAABAS_ROWS = 500
+TREES = Need(
+    lambda study: study.loaded is not None and study.loaded.trees is not None,
+    "a tree model that auditkit can read (model)",
+)
+
+
+class NativeOptions(Options):
+    pass
+
+
+@shared
+def model_splits(study: Study) -> Splits | None:
+    return splits_of(study.model, len(study.names))
+
+
+def native_scores(splits: Splits, saabas: Floats, weights: Floats) -> dict[str, Floats]:
+    count, cover, gain = splits.tallies()
+    return {
+        "weight": count,
+        "cover": cover / np.maximum(count, 1),
+        "gain": gain / np.maximum(count, 1),
+        "total_gain": gain,
+        "saabas": np.average(np.abs(saabas), axis=0, weights=weights),
+    }
+
+
+@shared
+def native_importance(study: Study) -> NativeImportance:
+    splits, sample = model_splits(study), study.sample.take(study.some_rows("saabas", SAABAS_ROWS))
+    assert splits is not None
+    scores = native_scores(splits, splits.saabas(sample.table), sample.weights)
+    features = [
+        NativeScores.model_validate({"feature": study.names[j]} | {k: float(each[j]) for k, each in scores.items()})
+        for j in np.argsort(-scores["total_gain"], kind="stable")
+    ]
+    return NativeImportance(rows=len(sample), scale=splits.ensemble.link.scale, features=features)
+
+
+NATIVE_IMPORTANCE = Explainer("native_importance", NativeOptions, native_importance, needs=(TREES,))

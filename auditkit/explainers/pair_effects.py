@@ -1,0 +1,113 @@
+"""Each row's main effects and pairwise interactions: SHAP interaction values for trees, and Friedman's otherwise."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from auditkit.arrays import Floats, Ints
+from auditkit.data.table import Table
+from auditkit.explainers.scales import Scale, natural_scale
+from auditkit.explainers.study import Study, shared
+from auditkit.models.model import Question, Trees
+from auditkit.results.interactions import InteractionMethod
+
+TREE_ROWS = 512
+TREE_CELLS = 30_000_000
+"""A very wide model gets fewer rows, since each has a value for every pair."""
+TREE_PAIRS = 300
+PILOT_ROWS = 64
+FRIEDMAN_ROWS = 300
+FRIEDMAN_BACKGROUND = 60
+SCREENED_FEATURES = 20
+FRIEDMAN_PAIRS = 10
+
+Pairs = list[tuple[int, int]]
+
+
+@dataclass(frozen=True, eq=False)
+class PairEffects:
+    method: InteractionMethod
+    scale: str
+    rows: Ints
+    weights: Floats
+    outputs: Floats
+    """The rows' outputs on `scale`."""
+    main: dict[int, Floats]
+    pairs: Pairs
+    estimates: Floats
+    """Backgrounds by rows by pairs. The backgrounds share no row. Trees need none, and have one estimate."""
+
+    @property
+    def values(self) -> Floats:
+        """Rows by pairs."""
+        return np.asarray(self.estimates.mean(axis=0))
+
+    def size(self, values: Floats, among: Ints | slice = slice(None)) -> Floats:
+        """The standard deviation of each column, over some of the rows."""
+        values, weights = values[among], self.weights[among]
+        centred = values - np.average(values, axis=0, weights=weights)
+        return np.asarray(np.sqrt(np.average(centred**2, axis=0, weights=weights)))
+
+
+@shared
+def pair_effects(study: Study, most_rows: int | None = None) -> PairEffects:
+    trees = study.model.trees
+    return _by_trees(study, trees, most_rows) if trees else _by_predictions(study, most_rows)
+
+
+def _by_trees(study: Study, trees: Trees, most_rows: int | None) -> PairEffects:
+    count = len(study.names)
+    rows = study.some_rows("interactions", most_rows or int(np.clip(TREE_CELLS // count**2, PILOT_ROWS, TREE_ROWS)))
+    table = study.sample.table.take(rows)
+    first, second = np.triu_indices(count, 1)
+    if len(first) > TREE_PAIRS:
+        squares = np.zeros((count, count))
+        for _, block in trees.interactions(study.sample.table.take(study.some_rows("pilot", 2 * PILOT_ROWS))):
+            squares += np.einsum("ijk,ijk->jk", block, block)
+        kept = np.argsort(-squares[first, second], kind="stable")[:TREE_PAIRS]
+        first, second = first[kept], second[kept]
+    main, values = np.empty((len(rows), count)), np.empty((1, len(rows), len(first)))
+    for part, block in trees.interactions(table):
+        main[part], values[0, part] = np.einsum("ijj->ij", block), 2 * block[:, first, second]
+    pairs = list(zip(first.tolist(), second.tolist(), strict=True))
+    weights, outputs = study.sample.weights[rows], trees.margin(table)
+    return PairEffects("shap", trees.scale, rows, weights, outputs, dict(enumerate(main.T)), pairs, values)
+
+
+def _by_predictions(study: Study, most_rows: int | None) -> PairEffects:
+    scale, sets = natural_scale(study), min(len(study.names), SCREENED_FEATURES) + FRIEDMAN_PAIRS
+    rows = study.some_rows("interactions", most_rows or min(FRIEDMAN_ROWS, study.afford(sets * FRIEDMAN_BACKGROUND)))
+    table, weights = study.sample.table.take(rows), study.sample.weights[rows]
+    outputs = scale.of(study.model.predict(table))
+    features, pairs = _screen(study, table, outputs, scale)
+
+    background = study.rng("friedman").permutation(len(rows))[:FRIEDMAN_BACKGROUND]
+    halves = np.array([np.arange(len(background)) % 2 == half for half in range(min(2, len(background)))])
+    shares = halves * weights[background] / (halves @ weights[background])[:, None]
+    asked = [*((j,) for j in features), *pairs]
+    sums = np.zeros((len(asked), len(halves), len(rows)))
+    for answer in study.model.what_if(table.take(background), [Question(s, table.values[:, s]) for s in asked]):
+        sums[answer.question] += shares[:, answer.rows] @ scale.of(answer.scores)
+    sums -= np.average(sums, axis=2, weights=weights, keepdims=True)
+    partial = dict(zip(asked, sums, strict=True))
+    estimates = np.stack([partial[a, b] - partial[a,] - partial[b,] for a, b in pairs], axis=-1)
+    main = {j: partial[j,].mean(axis=0) for j in features}
+    return PairEffects("friedman", scale.name, rows, weights, outputs, main, pairs, estimates)
+
+
+def _screen(study: Study, table: Table, outputs: Floats, scale: Scale) -> tuple[list[int], Pairs]:
+    """The features that move the output most, and their pairs that do not add up, by one swap of values a row."""
+    donors = study.rng("screen").permutation(len(table)).astype(np.int32)[:, None]
+
+    def changes(sets: list[tuple[int, ...]]) -> Floats:
+        found = np.empty((len(sets), len(table)))
+        for answer in study.model.what_if(table, [Question(s, table.values[:, s], donors) for s in sets]):
+            found[answer.question, answer.rows] = scale.of(answer.scores[:, 0]) - outputs[answer.rows]
+        return found
+
+    alone = changes([(j,) for j in range(len(table.columns))])
+    features = sorted(np.argsort(-(alone**2).sum(axis=1), kind="stable")[:SCREENED_FEATURES].tolist())
+    pairs = list(combinations(features, 2))
+    unexplained = changes([*pairs]) - [alone[a] + alone[b] for a, b in pairs]
+    return features, [pairs[i] for i in np.argsort(-(unexplained**2).sum(axis=1), kind="stable")[:FRIEDMAN_PAIRS]]

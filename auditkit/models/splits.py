@@ -1,0 +1,147 @@
+"""What a tree model's splits say of each raw feature: weight, cover, gain and Saabas values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from auditkit.arrays import Bools, Floats, Ints
+from auditkit.data.table import Table
+from auditkit.models.libraries import library_of
+from auditkit.models.model import Core, Model
+from auditkit.models.trees import _read
+from auditkit.models.trees.ensemble import LOGISTIC, Ensemble, linked
+
+WALKED_CELLS = 2**16
+"""How many pairs of a row and a tree are followed at a time."""
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    ensemble: Ensemble
+    core: Core
+    source: Ints
+    """The raw feature behind each of the estimator's columns."""
+    features: int
+
+    @cached_property
+    def links(self) -> tuple[Ints, Ints, Ints]:
+        """Left children, right children and roots."""
+        return linked(self.ensemble, len(self.source))
+
+    @cached_property
+    def levels(self) -> list[Ints]:
+        """The splits at each depth. A pruned tree keeps nodes that no root leads to, and they are not among these."""
+        left, right, nodes = self.links
+        levels = [nodes[left[nodes] >= 0]]
+        while len(levels[-1]):
+            nodes = np.append(left[levels[-1]], right[levels[-1]])
+            levels.append(nodes[left[nodes] >= 0])
+        return levels
+
+    @cached_property
+    def means(self) -> Floats:
+        """The mean of the leaves under each node, by their training weight."""
+        (left, right, _), cover, means = self.links, self.ensemble.cover, np.array(self.ensemble.value, dtype=float)
+        for nodes in reversed(self.levels):
+            both = cover[left[nodes]] + cover[right[nodes]]
+            share = np.divide(cover[left[nodes]], both, out=np.full(len(nodes), 0.5), where=both > 0)
+            means[nodes] = share * means[left[nodes]] + (1 - share) * means[right[nodes]]
+        return means
+
+    def tallies(self) -> tuple[Floats, Floats, Floats]:
+        """For each feature: the number of its splits, their total cover and their total gain."""
+        e, nodes = self.ensemble, np.concatenate(self.levels)
+        owner = self.source[e.column[nodes]]
+        gains = self._own_gains()
+        if gains is None:
+            # The fall in the mean squared error of the leaves' values.
+            sides = (e.cover[s[nodes]] * (self.means[s[nodes]] - self.means[nodes]) ** 2 for s in self.links[:2])
+            falls = np.add(*sides) / e.cover[self.links[2]].mean()
+            gains = np.bincount(e.column[nodes], falls, len(self.source))
+        return (
+            np.bincount(owner, minlength=self.features).astype(np.float64),
+            np.bincount(owner, e.cover[nodes], self.features).astype(np.float64),
+            np.bincount(self.source, gains, self.features).astype(np.float64),
+        )
+
+    def _own_gains(self) -> Floats | None:
+        """Each column's total gain as the library reports it, where it does."""
+        estimator, rounds = self.core.estimator, self.core.rounds
+        if library_of(estimator) == "xgboost":
+            gains = (estimator[:rounds] if rounds else estimator).get_score(importance_type="total_gain")
+            names = estimator.feature_names or [f"f{j}" for j in range(len(self.source))]
+            return np.array([gains.get(name, 0.0) for name in names])
+        if library_of(estimator) == "lightgbm":
+            return np.asarray(estimator.feature_importance("gain", rounds or -1))
+        shares = getattr(estimator, "feature_importances_", None)
+        return None if shares is None else np.nan_to_num(shares)
+
+    def seen(self, table: Table) -> Floats:
+        """The rows as the splits compare them."""
+        matrix = np.asarray(self.core.matrix(table), dtype=np.float64)
+        return np.column_stack([self.ensemble.as_seen(values, j) for j, values in enumerate(matrix.T)])
+
+    @cached_property
+    def _listed(self) -> tuple[Ints, Ints, Bools]:
+        """The codes that any split lists; each node's row, or 0 for a numeric one; and rows by codes, with a last
+        column for all other codes."""
+        categories = self.ensemble.categories
+        codes = np.unique(np.concatenate([np.zeros(0, dtype=np.int64), *categories.values()]))
+        place = np.zeros(len(self.ensemble.left), dtype=np.intp)
+        place[list(categories)] = np.arange(1, len(categories) + 1)
+        lists = np.zeros((len(categories) + 1, len(codes) + 1), dtype=bool)
+        for row, listed in enumerate(categories.values(), 1):
+            lists[row, np.searchsorted(codes, listed)] = True
+        return codes, place, lists
+
+    def goes_left(self, nodes: Ints, values: Floats) -> Bools:
+        e = self.ensemble
+        left = values <= e.threshold[nodes]
+        if e.categories:
+            codes, place, lists = self._listed
+            coded = np.flatnonzero(place[nodes])
+            at = np.searchsorted(codes, values[coded])
+            listed = lists[place[nodes[coded]], at] & (np.append(codes, -1)[at] == values[coded])
+            left[coded] = listed == e.listed_left
+        missing = np.flatnonzero(np.isnan(values))
+        left[missing] = e.missing_left[nodes[missing]]
+        return left
+
+    def _steps(self, seen: Floats, roots: Ints) -> Iterator[tuple[Ints, Ints, Ints]]:
+        """Rows, the splits that they are at, and the nodes that they go to."""
+        left, right, _ = self.links
+        rows, nodes = np.tile(np.arange(len(seen)), len(roots)), np.repeat(roots, len(seen))
+        while (inner := left[nodes] >= 0).any():
+            rows, nodes = rows[inner], nodes[inner]
+            reached = np.where(
+                self.goes_left(nodes, seen[rows, self.ensemble.column[nodes]]), left[nodes], right[nodes]
+            )
+            yield rows, nodes, reached
+            nodes = reached
+
+    def saabas(self, table: Table) -> Floats:
+        """Rows by features: each split on a row's path credits its feature with the change in the mean."""
+        e, roots, seen = self.ensemble, self.links[2], self.seen(table)
+        if len(e.base) > 1:
+            roots = roots[e.output == (self.core.column or 0)]
+        values, step = np.zeros(len(table) * self.features), max(1, WALKED_CELLS // len(table))
+        for start in range(0, len(roots), step):
+            for rows, nodes, reached in self._steps(seen, roots[start : start + step]):
+                cells = rows * self.features + self.source[e.column[nodes]]
+                np.add.at(values, cells, self.means[reached] - self.means[nodes])
+        negated = e.link is LOGISTIC and len(e.base) == 1 and self.core.column == 0
+        return values.reshape(len(table), -1) / (-e.divisor if negated else e.divisor)
+
+
+def splits_of(model: Model, features: int) -> Splits | None:
+    """Only for a model whose trees were read and verified."""
+    if model.trees is None or model.core is None or (ensemble := _read(model.core)) is None:
+        return None
+    source: Ints = np.arange(features)
+    if model.core.steps is not None:
+        from auditkit.models.trees.columns import sources
+
+        source = sources(model.core.steps, source)
+    return Splits(ensemble, model.core, source, features)
