@@ -59,7 +59,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         STRENGTH,
         float(relative[top[0]]),
         f"{capital(terms.labels(pair))} act together: the effect of each depends on the other.",
-        f"The strongest interaction is between {terms.labels(pair)}. Its standard deviation is "
+        f"The largest interaction measured is between {terms.labels(pair)}. Its standard deviation is "
         f"{percent(relative[top[0]])} of the output’s, in {effects.scale}.",
         rows,
         subject=pair,

@@ -51,7 +51,7 @@ class Effect(Chart):
 
     @property
     def size(self) -> tuple[float, float]:
-        return HALF, 125 if self.quantities else max(125, 36 + 15 * len(self.points))
+        return HALF, 140 if self.quantities else max(140, 36 + 15 * len(self.points))
 
     @property
     def alt(self) -> str:

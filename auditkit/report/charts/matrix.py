@@ -95,7 +95,7 @@ class Grid(Chart):
         axes.set(xlim=(-0.5, len(columns) - 0.5), xticks=[])
         for column, label in enumerate(columns):
             # The wrapping reckons with the usual size of type, and these labels are smaller.
-            text = fitted(label, 1.3 * room, lines=3)
+            text = fitted(label, max(1.3 * room, 31), lines=3)
             axes.text(column, len(rows) - 0.35, text, ha="center", va="top", size=5.8, linespacing=1)
         axes.spines["bottom"].set_visible(False)
         figure.text(0, 1, fitted(self.axes[0], HALF), va="top", color=MUTED)

@@ -10,7 +10,7 @@ from auditkit.report.blocks import Block, Chapter, Figure, Findings, Mark, Table
 from auditkit.report.charts.effect import Effect
 from auditkit.results.results import Results
 
-CHARTED = 8
+CHARTED = 10
 
 
 def chapter(results: Results) -> Chapter:

@@ -12,6 +12,8 @@ from auditkit.results.results import Results
 from auditkit.results.terms import Terms
 from auditkit.results.wording import capital, fixed, number, percent
 
+CLEAR_LEAD = 1.3
+"""A few hundred rows measure a pair to about a tenth of its strength, so a smaller lead may be chance."""
 METHODS: dict[InteractionMethod, str] = {
     "shap": "Path-dependent SHAP interaction values",
     "friedman": "Friedman’s interaction statistic",
@@ -33,24 +35,23 @@ def _blocks(results: Results, found: Interactions) -> Iterator[Block]:
         yield Text(basis, "note")
         return
     share = sum(f.alone for f in found.features) / sum(f.alone + f.together for f in found.features)
-    pair = terms.labels(found.pairs[0].features)
-    firm = found.trust == "reliable"
-    yield Text(
-        f"{f'The strongest pair on these rows is {pair}.' if firm else 'The order of the pairs is not firm.'} Of all "
-        f"the movement measured, {percent(share)} comes from single inputs and the rest from pairs.",
-        "lead",
-    )
+    first, *others = found.pairs
+    if found.trust != "reliable":
+        lead = "The order of the pairs is not known to be firm."
+    elif others and others[0].strength * CLEAR_LEAD > first.strength:
+        lead = "No one pair stands out."
+    else:
+        lead = f"{capital(terms.labels(first.features))} act together most."
+    yield Text(f"{lead} Of the movement measured, {percent(share)} comes from single inputs.", "lead")
     if findings := [f for f in results.findings_of("interaction_stability") if f.status != "measured"]:
         yield Findings(findings)
-    alone = {f.feature: number(f.alone, 2) for f in found.features}
     yield Table(
         "interactions",
         "What each pair does only together",
-        ["Pair", "Each alone", "Together", "Of the output’s spread", "H²"],
+        ["Pair", "Together", "Of the output’s spread", "H²"],
         [
             [
                 terms.labels(p.features),
-                " and ".join(alone[name] for name in p.features),
                 number(p.strength, 2),
                 percent(p.relative),
                 fixed(p.h_squared),
@@ -59,6 +60,13 @@ def _blocks(results: Results, found: Interactions) -> Iterator[Block]:
         ],
         caption=f"{basis} Effects are standard deviations. H² is the share of the pair’s joint variance that is "
         "interaction.",
+        most=5,
+    )
+    yield Table(
+        "main_effects",
+        "Each input alone, and in its pairs",
+        ["Input", "Main effect", "Its half of the interactions"],
+        [[terms.label(f.feature), number(f.alone, 2), number(f.together, 2)] for f in found.features],
         most=5,
     )
     values = [value for curve in found.main_effects for value in curve.average]

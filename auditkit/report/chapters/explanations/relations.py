@@ -47,5 +47,5 @@ def _blocks(results: Results, evidence: Correlation) -> Iterator[Block]:
         "llrrrr",
         "Unrealistic: the share of the made-up rows behind the input’s curve that are unlike any real one. It reads "
         "low under about 1,000 rows, and is left out under 100.",
-        most=8,
+        most=15,
     )
