@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from auditkit.audit.output import NAMES, check_destination, write_whole
+from auditkit.audit.output import NAMES, SWAP, check_destination, write_whole
 from auditkit.audit.sums import SUMS, digest_of, listed
 from auditkit.errors import InputError, Problem
 from auditkit.report.formats import render
@@ -13,9 +13,11 @@ def redraw(place: Path, out: Path | None, templates: Path | None) -> tuple[tuple
     """The files written, and what the reader should know. Edited results never replace an audit's own reports."""
     home = place if place.is_dir() else place.parent
     out = out or home
-    if out.is_dir():
-        check_destination(out)  # It also puts back an audit that a killed run had moved aside.
-    stored, sums = read_results(place), listed(out)
+    if (out / SWAP).exists():
+        check_destination(out)  # It puts back the audit that a killed run had moved aside.
+    stored = read_results(place)
+    check_destination(out)
+    sums = listed(out)
     reports = [name for name in NAMES if name != RESULTS and (out / name).exists()]
     if (out / RESULTS).exists() and digest_of(out, RESULTS) != stored.digest:
         raise InputError(

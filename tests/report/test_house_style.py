@@ -1,0 +1,217 @@
+"""One report with everything that people can add to it, at its most awkward."""
+
+import base64
+import csv
+import hashlib
+import io
+import json
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+from fontTools.ttLib import TTFont
+from markdown_it import MarkdownIt
+from PIL import Image
+from pypdf import PdfReader
+
+import auditkit
+from auditkit.narrative.methods import EXPLAINERS
+from auditkit.report.blocks import Chapter, Table
+from auditkit.report.first_page import first_page
+from auditkit.report.html import to_html
+from auditkit.report.pdf import load_weasyprint
+from auditkit.report.tables import to_tables
+from auditkit.text import markdown
+from tests.helpers import ROOT, normal, write_spec
+
+NASTY = "=cmd|' /C calc'!A0 <img src=x> [a](b) *b* @all \x1b[31m\x00\u202e"
+UNDRAWN = "\U0003ab00"
+"""Unicode has not assigned it, so no font has it."""
+
+
+def quick_spec(folder, **spec):
+    return write_spec(folder, normal(60, 2), "d.x1", **{"checks": {}, "explainers": {}} | spec)
+
+
+@pytest.fixture(scope="module")
+def audit(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("styled")
+    exif = Image.Exif()
+    exif[270] = "/home/someone/logo.psd"
+    Image.new("CMYK", (400, 400), (0, 200, 90, 40)).save(folder / "logo.jpg", exif=exif)
+    X = normal(300, 4).assign(twin=lambda d: d.x1, key=[f"K{i}" for i in range(300)])
+    labels = {"x1": NASTY, "x2": "Доход заёмщика " * 5, "x3": "Εισόδημα " * 9, "x4": "WMWM " * 20}
+    spec = write_spec(
+        folder,
+        X,
+        "5 * d.x1 + 4 * d.x2 + 3 * d.x3 + 2 * d.x4 + 2 * d.twin",
+        data={"id": "key"},
+        title=NASTY + " Модель" * 20,
+        prediction={"label": "Вероятность " * 9},
+        features={name: {"label": label} for name, label in labels.items()},
+        explainers={"permutation": {}, "pdp": {"features": ["x1", "x2"]}},
+        checks={"feature_correlation": {}},
+        about={"purpose": NASTY, "owner": "Retail credit", "limitations": ["Thin files.", "No recession."]},
+        responses={"feature_correlation": "Both stay for now.", "surrogate_fidelity/fidelity": "No rules are used."},
+        report={"logo": "logo.jpg", "accent": "#FC0", "cases": ["K7"], "sign_off": {"Head of risk": "Named here"}},
+    )
+    digest = hashlib.sha256((folder / "scoring.py").read_bytes()).hexdigest()
+    waiver = {"finding": "feature_correlation/dependence/twin+x1", "model": digest, "worst": 1, "expires": "2999-01-01"}
+    waivers = [waiver | {"reason": NASTY, "approver": NASTY, "expires": day} for day in ("2999-01-01", "2001-01-01")]
+    policy = {"checks": {"feature_correlation": {"fail": 0.9}}, "waivers": waivers}
+    (folder / "policy.yaml").write_text(yaml.safe_dump(policy))
+    return auditkit.run(spec, folder / "out", policy=folder / "policy.yaml", allow_code=True)
+
+
+@pytest.fixture(scope="module")
+def out(audit):
+    return audit.files[-1].parent
+
+
+def test_peoples_words_are_printed_and_every_page_owns_up_to_real_rows(audit, out):
+    pdf = PdfReader(out / "report.pdf")
+    pages = [" ".join(page.extract_text().split()) for page in pdf.pages]
+    assert all("holds real rows" in page and audit.stored.digest in page for page in pages)
+    assert ("Waived until 2999-01-01" in pages[0], "1 waiver lapsed" in pages[0]) == (True, True)
+    words = ["Retail credit", "No recession.", "Both stay", "No rules are used", "Named here", "Real case K7", "Доход"]
+    assert [word for word in words if word not in " ".join(pages)] == []
+    assert pdf.attachments == {"results.json": [(out / "results.json").read_bytes()]}
+    assert b"someone" not in base64.b64decode(audit.results.presentation.logo.partition(",")[2])
+    assert "holds real rows" in (out / "summary.md").read_text()
+
+
+def test_users_text_stays_text_in_every_file(out):
+    for path in out.rglob("*.*"):
+        assert path.suffix in {".pdf", ".json"} or not {"\x1b", "\x00", "\u202e"} & set(path.read_text()), path.name
+    assert "<img src=x" not in (out / "report.html").read_text()
+    assert any("<img src=x>" in e.get("message", "") for e in ElementTree.parse(out / "junit.xml").iter())
+    shown = MarkdownIt().enable("table").render((out / "summary.md").read_text())
+    assert not any(markup in shown for markup in ("<img", "<a ", "<em>", "@all"))
+    cells = [
+        c for path in out.glob("tables/*") for row in csv.reader(io.StringIO(path.read_text("utf-8-sig"))) for c in row
+    ]
+    assert any(cell.startswith("'=cmd") for cell in cells)
+    assert not any(cell.startswith(("=", "@")) for cell in cells)
+    assert MarkdownIt().renderInline(markdown(r"a_b_ `c` \* &amp; #1")) == r"a_b_ `c` \* &amp;amp; #1"
+
+
+def test_tables_are_uncapped_and_keep_apart_whatever_their_names(audit):
+    tables = [Table(name, "", ["n"], [["−1.5"]] * 40, most=3) for name in ("../Age", "age", "findings")]
+    files = to_tables(audit.results, [Chapter("c", "", tables)])
+    assert list(files) == [f"tables/{name}.csv" for name in ("findings", "age", "age_2", "findings_2")]
+    assert files["tables/age.csv"].decode("utf-8-sig").split() == ["n", *["-1.5"] * 40]
+
+
+@pytest.mark.parametrize("letters", ["Wide WMW words ", "Широкие слова "])
+@pytest.mark.parametrize(("headlines", "explainers"), [(25, 8), (2, 6), (1, 8)])
+def test_page_one_is_one_page_at_its_fullest(audit, monkeypatch, letters, headlines, explainers):
+    page, long = first_page(audit.results), letters * 40
+    names = sorted((text.plain for text in EXPLAINERS.values()), key=len)[-1:] * explainers
+    fullest = replace(
+        page,
+        audited=long,
+        tally="125 results: 11 failed, 11 could not be completed, 11 with a warning, 11 inconclusive, 70 within the "
+        "limit and 11 measured without a limit.",
+        drivers_line=long,
+        drivers=[replace(page.drivers[0], rank="10–12", label=long, effect=long)] * 5,
+        headlines=[("inconclusive", long)] * min(6, headlines),
+        more_headlines=max(0, headlines - 6),
+        trust=[(name, "caution") for name in names],
+        not_tested=long,
+    )
+    monkeypatch.setattr("auditkit.report.html.first_page", lambda results: fullest)
+    html = to_html(audit.stored, parts=[Chapter("findings", "", []), Chapter("policy", "", [])])
+    assert "contents" in load_weasyprint().HTML(string=html).render().pages[1].anchors
+
+
+def test_the_pdf_is_pdf_a_3(out, demo):
+    if not shutil.which("verapdf"):
+        pytest.skip("veraPDF is not on PATH")
+    arguments = ["verapdf", "--flavour", "3b", "--format", "text", "-v", out / "report.pdf", demo / "report.pdf"]
+    done = subprocess.run(arguments, capture_output=True, text=True)
+    assert (done.returncode, done.stdout.count("PASS ")) == (0, 2), done.stdout
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_axe_finds_nothing_serious(browser, out, demo, width):
+    if not os.environ.get("AUDITKIT_TEST_AXE"):
+        pytest.skip("AUDITKIT_TEST_AXE does not name axe-core's axe.min.js")
+    page = browser.new_context(offline=True, viewport={"width": width, "height": 800}).new_page()
+    for folder in (out, demo):
+        page.goto((folder / "report.html").as_uri())
+        page.evaluate(Path(os.environ["AUDITKIT_TEST_AXE"]).read_text())
+        violations = page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+        assert {
+            v["id"]: v["nodes"][0]["html"][:200] for v in violations if v["impact"] in {"serious", "critical"}
+        } == {}
+
+
+def test_the_page_works_by_keyboard(browser, out):
+    page = browser.new_context(offline=True, viewport={"width": 360, "height": 800}).new_page()
+    page.goto((out / "report.html").as_uri())
+    stops = page.locator("a, .table, .wide .chart")
+    for place in range(stops.count()):
+        page.keyboard.press("Tab")
+        assert (
+            stops.nth(place).evaluate("e => e === document.activeElement && getComputedStyle(e).outlineStyle")
+            == "solid"
+        )
+    page.locator(".wide .chart").first.press("ArrowRight")
+    page.wait_for_function("document.activeElement.scrollLeft > 0")
+    page.locator("nav a").last.press("Enter")
+    assert page.url.endswith("#sign-off")
+
+
+def test_a_character_without_a_font_is_refused_early_and_a_named_font_is_carried(tmp_path, monkeypatch, cli):
+    with monkeypatch.context() as patched:
+        patched.setattr("auditkit.audit.run.compute", None)
+        with pytest.raises(auditkit.InputError, match=r"U\+3AB00.*report\.font"):
+            auditkit.run(quick_spec(tmp_path, title=UNDRAWN, report={}), allow_code=True)
+    font = TTFont(ROOT / "templates" / "fonts" / "Inter-Regular.otf")
+    for table in font["cmap"].tables:
+        if table.format == 12:
+            table.cmap[ord(UNDRAWN)] = "Z"
+    font.save(tmp_path / "own.otf")
+    auditkit.run(quick_spec(tmp_path, title=UNDRAWN, report={"font": "own.otf"}), tmp_path / "out", allow_code=True)
+    carried = json.loads((tmp_path / "out" / "results.json").read_text())["presentation"]["font"]
+    assert ord(UNDRAWN) in TTFont(io.BytesIO(base64.b64decode(carried))).getBestCmap()
+
+
+@pytest.mark.parametrize(
+    ("spec", "told"),
+    [
+        ({"report": {"accent": None}}, "takes it for a comment"),
+        ({"report": {"accent": "red; } body { display: none"}}, "Write the colour"),
+        ({"report": {"logo": "absent.png"}}, "There is no file"),
+        ({"report": {"logo": "data.csv"}}, "cannot be read as a PNG"),
+        ({"report": {"font": "data.csv"}}, "cannot be read as a TrueType"),
+        ({"report": {"cases": ["1"]}}, "data.id"),
+        ({"report": {"cases": ["absent"]}, "data": {"id": "x2"}}, "No row has this id"),
+        ({"responses": {"feature_corelation": "Yes."}}, "Did you mean"),
+    ],
+)
+def test_a_bad_setting_is_refused_with_its_line(tmp_path, spec, told):
+    with pytest.raises(auditkit.InputError, match=rf"spec\.yaml:\d+: .*{told}"):
+        auditkit.run(quick_spec(tmp_path, **spec), allow_code=True)
+
+
+@pytest.mark.parametrize(
+    ("body", "told"),
+    [
+        ('<img alt="" src="{folder}/logo.png">', "fetches nothing"),
+        ('<a rel="attachment" href="{folder}/data.csv">data</a>', "fetches nothing"),
+        ("{{% include '../data.csv' %}}", "The template failed"),
+        ("{{{{ results.parse_file('data.csv') }}}}", "unsafe"),
+    ],
+)
+def test_a_template_reaches_no_other_file(tmp_path, body, told):
+    Image.new("RGB", (9, 9)).save(tmp_path / "logo.png")
+    (tmp_path / "house").mkdir()
+    (tmp_path / "house" / "report.html").write_text(body.format(folder=tmp_path.as_uri()))
+    with pytest.raises(auditkit.InputError, match=told):
+        auditkit.run(quick_spec(tmp_path, report={"templates": "house"}), tmp_path / "out", allow_code=True)
