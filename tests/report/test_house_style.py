@@ -175,7 +175,7 @@ def test_a_character_without_a_font_is_refused_early_and_a_named_font_is_carried
     font = TTFont(ROOT / "templates" / "fonts" / "Inter-Regular.otf")
     for table in font["cmap"].tables:
         if table.format == 12:
-            table.cmap[ord(UNDRAWN)] = "Z"
+            table.cmap[ord(UNDRAWN)] = table.cmap[ord("Z")]
     font.save(tmp_path / "own.otf")
     auditkit.run(quick_spec(tmp_path, title=UNDRAWN, report={"font": "own.otf"}), tmp_path / "out", allow_code=True)
     carried = json.loads((tmp_path / "out" / "results.json").read_text())["presentation"]["font"]

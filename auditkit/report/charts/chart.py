@@ -61,8 +61,14 @@ def tick_text(value: float, ticks: Ticks) -> str:
 
 
 def printed_width(text: str) -> float:
-    """In points. A Chinese, Japanese or Korean character takes the room of two letters."""
-    return CHARACTER * sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    """In points, roughly. Capitals and the letters of other scripts take more room."""
+
+    def room(c: str) -> float:
+        if unicodedata.east_asian_width(c) in "WF" or c in "MW":
+            return 1.8
+        return 1.25 if c.isupper() else 1 if c.isascii() else 1.1
+
+    return CHARACTER * sum(map(room, text))
 
 
 def fitted(text: str, width: float, lines: int = 1) -> str:
@@ -79,7 +85,8 @@ def label_rows(figure: Figure, labels: list[str], right: float = 8, bottom: floa
     axes = axes_in(figure, left, bottom, right, top)
     axes.set(ylim=(len(labels) - 0.4, -0.6), yticks=[])
     edge = -5 / (figure.get_figwidth() * 72 - left - right)
+    pitch = (figure.get_figheight() * 72 - bottom - top) / (len(labels) + 0.2)
     for row, label in enumerate(labels):
-        text = fitted(label, left - 5, lines=2)
+        text = fitted(label, left - 5, lines=2 if pitch >= 1.9 * FONT_SIZE else 1)
         axes.text(edge, row, text, ha="right", va="center", linespacing=0.95, transform=axes.get_yaxis_transform())
     return axes
