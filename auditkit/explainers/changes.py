@@ -31,7 +31,10 @@ def rising_values(study: Study, feature: int, most: int) -> Floats:
     """Values of an ordered input that occur, from the lowest to the highest at even steps through the rows."""
     column, values = study.sample.table.columns[feature], study.sample.table.values[:, feature]
     sizes = size_of(column, values)
-    known = ~np.isnan(sizes) & (study.sample.weights > 0)
+    known = np.flatnonzero(~np.isnan(sizes) & (study.sample.weights > 0))
+    if len(known) > SURVEYED:
+        ends = known[[sizes[known].argmin(), sizes[known].argmax()]]
+        known = np.append(study.rng("changes").choice(known, SURVEYED), ends)
     _, first, position = np.unique(sizes[known], return_index=True, return_inverse=True)
     if len(first) > most:
         reached = np.cumsum(np.bincount(position, study.sample.weights[known]))

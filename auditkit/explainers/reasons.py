@@ -21,6 +21,8 @@ from auditkit.results.reasons import Baseline
 TRIFLE = 0.05
 """A reason that cost less than this share of the first one is no principal reason."""
 MARGINAL_SHARE, FEWEST_MARGINAL = 0.1, 30
+ENOUGH = 30_000
+"""A baseline of this many rows differs from a larger one by far less than a near-tie."""
 NONE = -1
 """An empty place in a list of reasons."""
 
@@ -81,10 +83,18 @@ def reasoner(study: Study, baseline: Baseline | None = None, most: int = 4) -> R
     if baseline is None:
         declines = np.flatnonzero(study.declined(study.scores))
         mildest = declines[np.argsort(made.sign * study.scores[declines], kind="stable")[:1]]
-        baseline = "all" if (made.costs(study.sample.table.take(mildest)).sum(axis=1) > 0).all() else "cut_off"
+        gaps = thinned(study, made).costs(study.sample.table.take(mildest)).sum(axis=1)
+        baseline = "all" if (gaps > 0).all() else "cut_off"
     if baseline == "all":
         return made
     return replace(made, baseline=baseline, against=_stand_ins(study, population(study, baseline), len(against)))
+
+
+def thinned(study: Study, own: Reasoner) -> Reasoner:
+    if len(own.against) <= ENOUGH:
+        return own
+    rows = study.rng("reasons thinned").choice(np.flatnonzero(own.against.weights > 0), ENOUGH)
+    return replace(own, against=own.against.take(np.sort(rows)))
 
 
 def redrawn(study: Study, own: Reasoner) -> Reasoner:
@@ -123,7 +133,7 @@ def population(study: Study, baseline: Baseline) -> Ints:
 def _stand_ins(study: Study, rows: Ints, count: int) -> Sample:
     """The rows themselves, or else `count` of them that between them resemble the rest."""
     if len(rows) > (most := count if count > CANDIDATES // 10 else CANDIDATES):
-        rows = study.rng("reasons").choice(rows, most, replace=False)
+        rows = np.sort(study.rng("reasons").choice(rows, most, replace=False))
     sample = Sample(study.sample.table.take(rows), study.sample.weights[rows])
     if len(rows) <= count:
         return sample

@@ -31,7 +31,6 @@ class Gains(Record):
 
 class Reasons(Record):
     baseline: Baseline
-    baseline_rows: int
     sent: bool
     """Whether the reasons tested are those that the lender sent."""
     declines: int

@@ -16,7 +16,7 @@ from auditkit.errors import Problem, suggest
 from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.changes import nudged
 from auditkit.explainers.part import DECISION, FEATURES, MODEL
-from auditkit.explainers.reasons import Reasoner, calls_per_row, reason_problems, reasoner, redrawn, unmapped
+from auditkit.explainers.reasons import Reasoner, calls_per_row, reason_problems, reasoner, redrawn, thinned, unmapped
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.reasons import BASELINES, Gains, Reasons, ReasonUse
@@ -62,7 +62,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     if declined.sum() < FEWEST:
         text = f"Under ten of the {study.terms.rows} are declined, so the reasons cannot be tested."
         return Outcome([Reading(SIGN, None, text, text, len(study.sample)), *_mapping(study)])
-    own = chosen_reasoner(study)
+    own = thinned(study, chosen_reasoner(study))
     most = options.rows or min(study.afford(3 * calls_per_row(own)), MOST_COSTS // len(own.groups))
     rows = study.some_rows("reason_codes", most, declined)
     table = study.sample.table.take(rows)
@@ -77,7 +77,6 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     readings = [_coverage(*covered), *_mapping(study), *accuracy, *_steadiness(declines, options), *_absent(declines)]
     evidence = Reasons(
         baseline=own.baseline,
-        baseline_rows=len(own.against),
         sent=sent is not None,
         declines=len(rows),
         sampled=bool(len(rows) < declined.sum()),
@@ -151,7 +150,7 @@ def _steadiness(declines: Declines, options: ReasonOptions) -> Iterator[Reading]
     """Always of the reasons that the model gives, since the lender's cannot be made again."""
     study, own, table, weights = declines.study, declines.reasoner, declines.table, declines.weights
     first, count = declines.costs.argmax(axis=1), len(own.groups)
-    other = reasoner(study, "cut_off" if own.baseline == "all" else "all", own.most).costs(table)
+    other = thinned(study, reasoner(study, "cut_off" if own.baseline == "all" else "all", own.most)).costs(table)
     same = tests.members(own.principal(declines.costs), count) == tests.members(own.principal(other), count)
     again = redrawn(study, own).costs(nudged(study, table, NOISE, study.rng("reason stability")))
     kept, survived = (tests.still_first(first, costs, options.tolerance) for costs in (other, again))
