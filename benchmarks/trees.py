@@ -170,7 +170,7 @@ def forest() -> Iterator[tuple[Any, Job]]:
     X, y = adult()
     model = ensemble.RandomForestRegressor(10, max_features="sqrt", n_jobs=-1, random_state=0).fit(X, y)
     yield model, shap_job(model, X[:500], "shap", "Woodelf")
-    yield model, shap_job(model, X[:2000], "shap", "Woodelf", background=X[:100])
+    yield model, shap_job(model, X[:2000], "shap", background=X[:100])
     yield model, shuffle_job(model, X[:SAMPLE], y[:SAMPLE], 10)
 
 
@@ -178,7 +178,7 @@ def leafwise() -> Iterator[tuple[Any, Job]]:
     X, y = taiwan()
     model = lightgbm.LGBMClassifier(n_estimators=30, num_leaves=255, verbose=-1).fit(X, y)
     yield model, shap_job(model, X[:SAMPLE], "LightGBM", "Woodelf")
-    yield model, shap_job(model, X, "Woodelf", background=X)
+    yield model, shap_job(model, X[:2000], "shap", background=X[:100])
     yield model, shuffle_job(model, X[:SAMPLE], y[:SAMPLE], 10)
 
 
