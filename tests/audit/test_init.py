@@ -1,16 +1,16 @@
 import json
+import re
 from pathlib import Path
 
 import jsonschema
 import numpy as np
 import pytest
-import typer
 import xgboost as xgb
 import yaml
 from typer.testing import CliRunner
 
 from auditkit.audit.prepare import prepare
-from auditkit.cli.init import init as init_command
+from auditkit.cli import app
 from auditkit.errors import InputError
 from tests.helpers import normal
 
@@ -18,9 +18,7 @@ BASIC = ("--model", "m.json", "--data", "d.csv")
 
 
 def init(*arguments):
-    app = typer.Typer()
-    app.command()(init_command)
-    done = CliRunner().invoke(app, arguments, catch_exceptions=False)
+    done = CliRunner().invoke(app, ["init", *arguments], catch_exceptions=False)
     assert done.exit_code == 0, done.output
     return done.output
 
@@ -74,20 +72,21 @@ def test_users_text_stays_text(rows, text):
         ((*BASIC, "--target", "status"), "--positive.*bad, good"),
         ((*BASIC, "--target", "grade"), "--positive.*1, 2"),
         (("--data", "d.csv", "--score", "pd", "--target", "grade"), "1 and 2.*--positive"),
-        ((*BASIC, "--target", "stat"), "^--target: d.csv: .*'status'"),
+        ((*BASIC, "--target", "stat"), "error: --target: d.csv: .*'status'"),
         (("--data", "d.csv"), "--model.*--score"),
         (("--model", "nameless.json", "--data", "d.csv"), "--set model.features"),
-        (("--model", "m.jsn", "--data", "d.csv"), "^m.jsn: There is no such file"),
+        (("--model", "m.jsn", "--data", "d.csv"), "error: m.jsn: There is no such file"),
         ((*BASIC, "--set", "decision=1"), "FIELD=VALUE"),
         ((*BASIC, "--set", "data.ignore=[a"), "not valid"),
         ((*BASIC, "--out", "d.csv"), "already exists"),
         ((*BASIC, "--out", "d.csv/a.yaml"), "cannot be written"),
     ],
 )
-def test_a_refusal_names_the_flag_and_writes_nothing(rows, arguments, words):
+def test_a_refusal_names_the_flag_and_writes_nothing(rows, cli, arguments, words):
     before = files()
-    with pytest.raises(InputError, match=words):
-        init(*arguments)
+    code, _, errors = cli("init", *arguments)
+    assert code == 2
+    assert re.search(words, errors)
     assert files() == before
 
 
