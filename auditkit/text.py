@@ -12,7 +12,7 @@ def one_line(text: str) -> str:
 
 def markdown(text: str) -> str:
     """It starts no markup, and GitHub makes no link, mention or formula of it."""
-    escaped = re.sub(r"[\\`*_\[\]|~$#]", r"\\\g<0>", one_line(text))
+    escaped = re.sub(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", one_line(text))
     escaped = escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return re.sub(r"@|:(?=//)|www(?=\.)", "\\g<0>\u2060", escaped)
 

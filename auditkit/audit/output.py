@@ -13,8 +13,8 @@ from pathlib import Path
 
 from auditkit.audit.sums import SUMS, digest_of, holds_file, is_inside, listed, sums_of
 from auditkit.errors import InputError, Problem
+from auditkit.results.stored import RESULTS, STAMP
 
-RESULTS = "results.json"
 NAMES = ("report.html", "report.pdf", "summary.md", "junit.xml", "tables/findings.csv", RESULTS, SUMS)
 SWAP = ".auditkit-swap"
 
@@ -97,15 +97,19 @@ def _alone_in(folder: Path) -> Iterator[None]:
 
 def _check_names(folder: Path, names: Iterable[str]) -> None:
     earlier = listed(folder)
-    # Without its SHA256SUMS, an audit is known by its results.
-    bare = not earlier and holds_file(folder, RESULTS) and b'"auditkit"' in (folder / RESULTS).read_bytes()
     for name in names:
         path = folder / name
-        ours = bare or (RESULTS in earlier and name in {*earlier, SUMS})
+        ours = name in {*earlier, SUMS} if RESULTS in earlier else _looks_ours(folder, name)
         if not is_inside(folder, name) or path.parent.is_file() or path.is_dir() or (path.exists() and not ours):
             raise _refusal(
                 folder, f"It holds a '{name}' that is not part of an earlier audit, and would be overwritten."
             )
+
+
+def _looks_ours(folder: Path, name: str) -> bool:
+    """Without SHA256SUMS, a report is known by its stamp, and the tables by the summary beside them."""
+    witness, sign = "summary.md" if name.startswith("tables/") else name, '"auditkit"' if name == RESULTS else STAMP
+    return holds_file(folder, witness) and sign.encode() in (folder / witness).read_bytes()
 
 
 def _write_to_disk(path: Path, content: bytes) -> None:

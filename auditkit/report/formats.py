@@ -33,7 +33,9 @@ def check_characters(text: str, presentation: Presentation) -> None:
     unusual = sorted({c for c in one_line(text) if c > "\u017f" and c not in "–—\u2018’“”…€−"})
     if unusual and "pdf" in presentation.formats:
         faces = "".join(font_faces(presentation))
-        laid_out(f"<style>{faces} p {{ font-family: Inter, Own, sans-serif }}</style><p>{escape(' '.join(unusual))}")
+        laid_out(
+            f"<style>{faces} p {{ font-family: BundledInter, Own, sans-serif }}</style><p>{escape(' '.join(unusual))}"
+        )
 
 
 def render(stored: Stored, overrides: Path | None) -> dict[str, bytes]:

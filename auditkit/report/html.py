@@ -25,9 +25,10 @@ from auditkit.results.stored import Stored, store
 from auditkit.results.wording import capital
 from auditkit.text import one_line
 
+# Under a name of its own, so that no Inter that the machine has can stand in for it.
 FONTS = (
-    ("Inter", 400, "Inter-Regular.otf"),
-    ("Inter", 600, "Inter-SemiBold.otf"),
+    ("BundledInter", 400, "Inter-Regular.otf"),
+    ("BundledInter", 600, "Inter-SemiBold.otf"),
     ("Newsreader", 500, "Newsreader-Medium.ttf"),
 )
 

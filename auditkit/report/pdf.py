@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from auditkit.errors import InputError, Problem
+from auditkit.report.shaping import with_shaped_labels
 from auditkit.results.stored import RESULTS, Stored
 
 INSTALL_PANGO = (
@@ -40,7 +41,7 @@ def to_pdf(html: str, stored: Stored | None = None) -> bytes:
             relationship="Source",
         )
         options = {"attachments": [attachment], "pdf_identifier": stored.stamp.encode()}
-    return laid_out(html, pdf_variant="pdf/a-3b", finisher=_no_interpolation, **options)
+    return laid_out(with_shaped_labels(html), pdf_variant="pdf/a-3b", finisher=_no_interpolation, **options)
 
 
 def laid_out(html: str, **options: Any) -> bytes:

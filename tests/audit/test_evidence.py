@@ -118,6 +118,12 @@ def test_render_needs_only_the_results(release, cli, tmp_path):
     assert b'src="data:image/svg+xml' in before["report.html"]
 
 
+def test_render_keeps_a_persons_file_beside_bare_results(cli, tmp_path):
+    shutil.copy(STORED, tmp_path / "results.json")
+    (tmp_path / "summary.md").write_text("mine")
+    assert (cli("render", tmp_path)[0], (tmp_path / "summary.md").read_text()) == (2, "mine")
+
+
 def test_render_launders_nothing(release, cli, tmp_path):
     release.write(report={"formats": ["html"]})
     release.run()

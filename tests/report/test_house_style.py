@@ -22,15 +22,18 @@ from pypdf import PdfReader
 import auditkit
 from auditkit.narrative.methods import EXPLAINERS
 from auditkit.report.blocks import Chapter, Table
+from auditkit.report.charts.bars import Bar, Bars
+from auditkit.report.charts.svg import to_svg
 from auditkit.report.first_page import first_page
 from auditkit.report.html import to_html
 from auditkit.report.pdf import load_weasyprint
+from auditkit.report.shaping import with_shaped_labels
 from auditkit.report.tables import to_tables
 from auditkit.text import markdown
 from tests.helpers import ROOT, normal, write_spec
 
 NASTY = "=cmd|' /C calc'!A0 <img src=x> [a](b) *b* @all \x1b[31m\x00\u202e"
-UNDRAWN = "\U0003ab00"
+UNDRAWN = "\u0378"
 """Unicode has not assigned it, so no font has it."""
 
 
@@ -167,15 +170,26 @@ def test_the_page_works_by_keyboard(browser, out):
     assert page.url.endswith("#sign-off")
 
 
+def test_right_to_left_labels_are_set_as_page_text_where_the_chart_had_them():
+    svg = to_svg(Bars([Bar("הכנסה <b>", 2), Bar("debt", 1)], "size"), "key")
+    drawn = next(label for label in ElementTree.fromstring(svg).iter("text") if "הכנסה" in label.text)
+    drawing, label = ElementTree.fromstring(with_shaped_labels(svg))
+    assert (label.text, "הכנסה" in "".join(drawing.itertext()), "debt" in drawing.itertext()) == (
+        "הכנסה <b>",
+        False,
+        True,
+    )
+    assert f"left: {float(drawn.get('x')) / 500:.2%}" in label.get("style")
+
+
 def test_a_character_without_a_font_is_refused_early_and_a_named_font_is_carried(tmp_path, monkeypatch, cli):
     with monkeypatch.context() as patched:
         patched.setattr("auditkit.audit.run.compute", None)
-        with pytest.raises(auditkit.InputError, match=r"U\+3AB00.*report\.font"):
+        with pytest.raises(auditkit.InputError, match=r"U\+0378.*report\.font"):
             auditkit.run(quick_spec(tmp_path, title=UNDRAWN, report={}), allow_code=True)
     font = TTFont(ROOT / "templates" / "fonts" / "Inter-Regular.otf")
     for table in font["cmap"].tables:
-        if table.format == 12:
-            table.cmap[ord(UNDRAWN)] = table.cmap[ord("Z")]
+        table.cmap[ord(UNDRAWN)] = table.cmap[ord("Z")]
     font.save(tmp_path / "own.otf")
     auditkit.run(quick_spec(tmp_path, title=UNDRAWN, report={"font": "own.otf"}), tmp_path / "out", allow_code=True)
     carried = json.loads((tmp_path / "out" / "results.json").read_text())["presentation"]["font"]

@@ -63,7 +63,7 @@ def _lean(parent: ElementTree.Element) -> list[ElementTree.Element]:
         attributes = {name.rpartition("}")[2]: value for name, value in child.attrib.items()}
         attributes |= re.findall(r"([\w-]+): ([^;]+)", attributes.pop("style", ""))
         if "font-family" in attributes:
-            attributes["font-family"] = "Inter, Own, sans-serif"
+            attributes["font-family"] = "BundledInter, Own, sans-serif"
         if tag == "g":
             attributes.pop("id", None)
         if "d" in attributes:
