@@ -15,11 +15,11 @@ INTRODUCTION = f"""\
 
 `model` and `data` are enough. Paths are relative to the spec's file. Values are read as text and converted by the type
 below, so `no`, `1.10` and `0123` stay as typed. Unknown and repeated keys are refused, as is a file of over
-{document.MOST_BYTES:,} bytes, {document.MOST_DEPTH} levels, or {document.MOST_VALUES:,} values with its aliases written out.
-`auditkit schema spec` prints the same as JSON Schema.
+{document.MOST_BYTES:,} bytes, {document.MOST_DEPTH} levels, or {document.MOST_VALUES:,} values with its aliases
+written out. `auditkit schema spec` prints the same as JSON Schema.
 
-Every check takes `warn` and `fail`, for its first measure, and a block of the two for any measure by name. Giving either
-replaces both defaults, and `warn: null` leaves a measure without a limit.
+Every check takes `warn` and `fail`, for its first measure, and a block of the two for any measure by name. Giving
+either replaces both defaults, and `warn: null` leaves a measure without a limit.
 """
 TYPES = {"string": "text", "integer": "whole number", "boolean": "true or false"}
 

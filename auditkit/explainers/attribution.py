@@ -13,18 +13,20 @@ from auditkit.explainers.shapley import Attribution, shapley_values
 from auditkit.explainers.similarity import representatives
 from auditkit.explainers.study import FEWEST_SAMPLED, Study, shared
 from auditkit.models.linear import read_linear
+from auditkit.models.model import Trees
 from auditkit.options import Options
 
 BACKGROUND = (10, 24)
 """The fewest and the most rows that a model without an exact route is compared with."""
 CANDIDATES = 2000
+DEEP_SECONDS, DEEP_SECONDS_A_ROW, DEEP_FEWEST = 20, 2e-4, 200
 
 
 class ShapOptions(Options):
     rows: int | None = Field(None, ge=10)
-    """How many rows to explain. Left out: all for trees and linear models, and otherwise what the budget allows."""
+    """How many rows to explain. Left out: all for linear models and all but the deepest trees, else by the budget."""
     background: int | None = Field(None, ge=10)
-    """How many rows to compare with. Left out: all for trees and linear models, and otherwise 10 to 24."""
+    """How many rows to compare with. Left out: all for linear models and all but the deepest trees, else 10 to 24."""
     samples: int | None = Field(None, ge=8)
     """Coalitions for each background row, never under four a feature. Left out: all up to ten features, else 128."""
 
@@ -46,7 +48,9 @@ class Explained:
 def plan(study: Study) -> Plan:
     """What the budget allows. It gives up background rows first, then enumeration, and rows last."""
     options, everyone, players = study.options(ShapOptions), len(study.sample), len(study.names)
-    if study.model.trees or read_linear(study.model, study.sample.table):
+    if trees := study.model.trees:
+        return _tree_plan(trees, study.sample.table, options)
+    if read_linear(study.model, study.sample.table):
         return Plan(options.rows or everyone, options.background or everyone, None)
     budget, samples = study.settings.budget, options.samples
     if not samples and FEWEST_SAMPLED * BACKGROUND[0] * coalition_count(players) > budget:
@@ -54,6 +58,20 @@ def plan(study: Study) -> Plan:
     coalitions = max(1, coalition_count(players, samples))
     count = options.background or int(np.clip(budget // (4 * FEWEST_SAMPLED * coalitions), *BACKGROUND))
     return Plan(options.rows or study.afford(coalitions * count), count, samples)
+
+
+def _tree_plan(trees: Trees, table: Table, options: ShapOptions) -> Plan:
+    """Everything, unless the trees are so deep that the cost grows with rows times background."""
+    rows, against = min(options.rows or len(table), len(table)), min(options.background or len(table), len(table))
+    allowed = DEEP_SECONDS + len(table) * DEEP_SECONDS_A_ROW
+    while trees.shap_seconds(table.take(slice(rows)), against) > allowed:
+        if not options.background and against > DEEP_FEWEST:
+            against = max(DEEP_FEWEST, against // 2)
+        elif not options.rows and rows > 10 * DEEP_FEWEST:
+            rows //= 2
+        else:
+            break
+    return Plan(rows, against, None)
 
 
 @shared

@@ -1,5 +1,6 @@
 """A linear model as a sum of one term for each raw feature."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,7 +32,7 @@ class Linear:
         slopes = (self.sources[:, None] == np.arange(len(table.columns))) * self.coefficients[:, None]
         return np.vstack([block @ slopes for block in self._blocks(table)])
 
-    def _blocks(self, table: Table) -> "map[Floats]":
+    def _blocks(self, table: Table) -> Iterator[Floats]:
         starts = range(0, len(table), BLOCK_ROWS)
         return map(self.core.matrix, (table.take(slice(start, start + BLOCK_ROWS)) for start in starts))
 
@@ -44,10 +45,10 @@ def read_linear(model: Model, table: Table) -> Linear | None:
     coefficients = getattr(core.estimator, "coef_", None)
     if not isinstance(coefficients, np.ndarray) or coefficients.size != coefficients.shape[-1]:
         return None
-    from auditkit.models.trees.columns import sources
+    from auditkit.models.trees.columns import features_behind
 
     try:
-        source = sources(core.steps, np.arange(len(table.columns)))
+        source = features_behind(core.steps, table.names) if core.steps else np.arange(len(table.columns))
     except Unreadable:
         return None
     rows, sign = table.take(slice(CHECKED_ROWS)), -1.0 if core.column == 0 else 1.0

@@ -63,6 +63,9 @@ class Trees(Protocol):
     ) -> tuple[Floats, float]:
         """Rows by players, and the baseline. Path-dependent without a background. `groups` partition the features."""
 
+    def shap_seconds(self, table: Table, background_rows: int) -> float:
+        """Roughly how long `shap` takes on one core. From a formula and not a clock, so that plans repeat."""
+
     def interactions(self, table: Table) -> Iterator[tuple[slice, Floats]]:
         """Path-dependent interaction values for a block of rows at a time: rows by features by features."""
 

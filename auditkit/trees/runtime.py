@@ -37,7 +37,8 @@ def inlined(function: Function) -> Function:
 class _Progress(event.Listener):  # type: ignore[misc]
     def on_start(self, compiling: Any) -> None:
         dispatcher = compiling.data["dispatcher"]
-        if dispatcher.__module__.startswith(__package__) and not dispatcher.targetoptions.get("forceinline"):
+        ours = dispatcher.__module__.startswith(__package__) and not dispatcher.targetoptions.get("forceinline")
+        if ours and sys.stderr and sys.stderr.isatty():
             print(f"Compiling a tree kernel for this machine: {dispatcher.__name__.strip('_')}", file=sys.stderr)
 
     def on_end(self, compiling: Any) -> None:

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 
 import auditkit
-from auditkit.explainers.attribution import ShapOptions, background
+from auditkit.explainers.attribution import Plan, ShapOptions, background, plan
 from auditkit.explainers.shap import SHAP
 from tests.helpers import check, normal, study_of
 
@@ -80,3 +81,20 @@ def test_convergence_warns_of_too_few_coalitions_for_an_intricate_model():
     for model, status in ((lambda d: np.tanh(d.mean(axis=1)), "pass"), (lambda d: np.sin(3 * d.sum(axis=1)), "warn")):
         (finding,), _ = check("shap_convergence", study_of(model, X, budget=60_000))
         assert (finding.status, finding.value > 0) == (status, True)
+
+
+def test_a_column_that_the_pipeline_drops_does_not_shift_the_terms():
+    X = normal(50, 3)
+    steps = make_column_transformer((StandardScaler(), ["x3", "x2"]))
+    found = auditkit.shap_values(make_pipeline(steps, LinearRegression()).fit(X, X.x2 + 3 * X.x3), X)
+    assert found.method == "linear"
+    np.testing.assert_allclose(found.values[["x2", "x3"]], (X - X.mean())[["x2", "x3"]] * [1, 3], atol=1e-9)
+
+
+def test_deep_trees_give_up_background_rows_before_explained_ones(monkeypatch):
+    X = normal(3000, 6)
+    forest = RandomForestRegressor(2, random_state=0).fit(X, X.prod(axis=1))
+    assert plan(study_of(forest, X)) == Plan(3000, 3000, None)
+    study = study_of(forest, X)
+    monkeypatch.setattr(type(study.model.trees), "shap_seconds", lambda self, table, rows: len(table) * rows / 100_000)
+    assert plan(study) == Plan(3000, 375, None)
