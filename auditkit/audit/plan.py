@@ -12,9 +12,11 @@ from auditkit.audit.policy import under_policy
 from auditkit.audit.prepare import Prepared, prepare
 from auditkit.audit.provenance import report_time
 from auditkit.audit.real_cases import case_problems
+from auditkit.audit.rulebook import rules
 from auditkit.checks.catalogue import CHECKS
 from auditkit.errors import InputError, Problem, suggest
 from auditkit.report.formats import check_characters
+from auditkit.results.rulebook import Rulebook
 from auditkit.spec.document import Document, read_document
 from auditkit.spec.policy import Policy, parse_policy
 
@@ -23,6 +25,7 @@ from auditkit.spec.policy import Policy, parse_policy
 class Plan:
     prepared: Prepared
     style: HouseStyle
+    rulebook: Rulebook | None
     created: datetime
     policy: Policy | None
     overruled: list[str]
@@ -59,13 +62,16 @@ def plan(spec: Path, policy_file: Path | Document | None, allow_code: bool) -> P
         style = read_style(report, spec.parent)
         text = _printed_text(prepared, policy)
         check_characters(text, style.presentation(text))
+    with collecting():
+        own = spec.parent / report.rules if report.rules else None
+        rulebook = rules(own) if own or prepared.spec.decision else None
     problems += case_problems(report.cases, prepared.study)
     for key in prepared.spec.responses:
         if (name := key.partition("/")[0]) not in CHECKS:
             problems.append(Problem(f"There is no check '{name}'.", suggest(name, CHECKS), field=("responses", key)))
     if problems:
         raise InputError(*prepared.document.locate(problems))
-    return Plan(prepared, style, created, policy, overruled)
+    return Plan(prepared, style, rulebook, created, policy, overruled)
 
 
 def _printed_text(prepared: Prepared, policy: Policy | None) -> str:

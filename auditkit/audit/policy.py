@@ -15,7 +15,7 @@ from auditkit.spec.policy import Policy
 from auditkit.spec.spec import Checks, Choice, Explainers, Spec
 from auditkit.spec.validation import name_problems, study_problems
 
-SUPPLIED = frozenset({"model", "higher_is", "codes"})
+SUPPLIED = frozenset({"model", "higher_is", "codes", "age_input"})
 """Options that, like a column's name, hand a check its input or say how to read it."""
 
 

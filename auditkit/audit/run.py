@@ -102,6 +102,7 @@ def compute(planned: Plan, progress: Progress, today: date | None = None) -> Res
         scope=_scope(prepared, study),
         terms=study.terms,
         notes=[*(study.loaded.notes if study.loaded else ()), *prepared.samples.notes],
+        rulebook=planned.rulebook,
         manifest=manifest(spec, planned.created, inputs, found.settings),
     )
     return results.model_copy(update={"presentation": planned.style.presentation(results.model_dump_json())})

@@ -92,7 +92,7 @@ def rerun_mismatches(stored: Stored, spec: Path, policy: Path | None, allow_code
 def _comparable(stored: Stored) -> dict[str, Any]:
     """All but the time, the versions and the look, with findings under their ids."""
     content: dict[str, Any] = json.loads(stored.raw)
-    for key in ("seal", "presentation", "checks"):
+    for key in ("seal", "presentation", "checks", "rulebook"):
         content.pop(key, None)
     content["manifest"] = {key: content["manifest"].get(key) for key in ("seed", "settings", "spec")}
     content["findings"] = {finding["id"]: finding for finding in content["findings"]}

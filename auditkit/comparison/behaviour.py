@@ -44,7 +44,8 @@ def driver_changes(old: Results, new: Results) -> Iterator[Change]:
 
 def curve_changes(old: Results, new: Results) -> Iterator[Change]:
     """Where each curve has changed most, once any shift of the whole curve is taken out."""
-    before, after = old.explanations.pdp, new.explanations.pdp
+    kind = "pdp" if old.explanations.pdp and new.explanations.pdp else "ale"
+    before, after = getattr(old.explanations, kind), getattr(new.explanations, kind)
     if not before or not after:
         return
     earlier = {curve.feature: curve for curve in before.curves}
@@ -61,7 +62,7 @@ def curve_changes(old: Results, new: Results) -> Iterator[Change]:
         nearest = {i: min(max(now.average[i] - shift, min(then[i])), max(then[i])) for i in shared}
         gaps = {i: abs(now.average[i] - shift - nearest[i]) for i in shared}
         real = None
-        if was.centred_ice and now.centred_ice:
+        if all(curve.band or curve.centred_ice for curve in (was, now)):
             z = NormalDist().inv_cdf(1 - 0.025 / len(shared))
             errors = {i: math.hypot(_error(was, shared[i][0], before.rows), _error(now, i, after.rows)) for i in shared}
             real = any(gaps[i] > max(z * errors[i], TRIFLE * widest) for i in shared)
@@ -88,5 +89,8 @@ def _neighbours(curve: Curve, point: Point) -> list[int]:
 
 
 def _error(curve: Curve, point: int, rows: int) -> float:
-    """The standard error of the curve's shape, from the spread of single rows' curves."""
-    return pstdev(ice[point] for ice in curve.centred_ice) / math.sqrt(rows)
+    """The standard error of the curve's shape, from the spread of single rows' curves or else from its band."""
+    if curve.band and not curve.centred_ice:
+        return (curve.band[1][point] - curve.band[0][point]) / (2 * 1.96)
+    shares = [each.share + 1e-9 for each in curve.points]
+    return pstdev(ice[point] - fmean(ice, shares) for ice in curve.centred_ice) / math.sqrt(rows)

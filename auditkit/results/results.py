@@ -8,6 +8,7 @@ from auditkit.results.findings import Finding, Trust, Verdict, trust_of
 from auditkit.results.governance import PolicyUse, Presentation, RealCase
 from auditkit.results.manifest import Manifest
 from auditkit.results.record import Omissible, Real, Record
+from auditkit.results.rulebook import Rulebook
 from auditkit.results.terms import Terms
 
 
@@ -55,6 +56,7 @@ class Results(Record):
     terms: Terms
     notes: list[str] = []
     """Fallbacks, version mismatches, and rows dropped or changed."""
+    rulebook: Omissible[Rulebook] = None
     manifest: Manifest
     presentation: Presentation = Presentation()
     seal: str = ""

@@ -24,6 +24,8 @@ class ReportOptions(Options):
     """What the rows are, in the plural. Left out: "applicants" where there is a cut-off, and "rows" otherwise."""
     cases: list[str] = Field(default_factory=list, max_length=50)
     """The ids of real rows to explain. Every page then says that the report holds real rows."""
+    rules: str | None = None
+    """A file of the rules to cite in an appendix. Left out: the bundled lending rules, where there is a cut-off."""
     logo: str | None = None
     """A PNG, JPEG or SVG file."""
     accent: str = ACCENT

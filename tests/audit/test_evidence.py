@@ -107,7 +107,9 @@ def test_a_rerun_names_the_input_and_the_numbers_that_differ(release, cli):
 
 def test_render_needs_only_the_results(release, cli, tmp_path):
     (tmp_path / "logo.svg").write_text('<svg xmlns="http://www.w3.org/2000/svg"><circle r="9"/></svg>')
-    release.write(checks={"feature_correlation": {}}, report={"formats": ["html"], "logo": "logo.svg"})
+    (tmp_path / "rules.yaml").write_text("{as_of: 2030-03-01, rules: [{name: MR-7, status: new, asks: [what: Tests]}]}")
+    report = {"formats": ["html"], "logo": "logo.svg", "rules": "rules.yaml"}
+    release.write(checks={"feature_correlation": {}}, report=report)
     release.run()
     before = release.files()
     shutil.rmtree(tmp_path)
@@ -115,6 +117,7 @@ def test_render_needs_only_the_results(release, cli, tmp_path):
     (release.out / "results.json").write_bytes(before["results.json"])
     assert cli("render", release.out)[0] == 0
     assert release.files() == before
+    assert b"MR-7 (new)" in before["report.html"]
     assert b'src="data:image/svg+xml' in before["report.html"]
 
 
@@ -182,9 +185,12 @@ def test_a_loosened_limit_stands_out(release, cli, tmp_path):
     assert "| 0.3 | 0.2 | **loosened** |" in cli("diff", tmp_path / "old", release.out, "--format", "markdown")[1]
 
 
-def test_other_rows_from_the_same_population_are_noise(release, tmp_path):
+@pytest.mark.parametrize("curves", ["pdp", "ale"])
+def test_other_rows_from_the_same_population_are_noise(release, tmp_path, curves):
     for seed in (1, 2):
-        release.write("d.x1 * (2 + d.x2) + (d.x3 > 0)", normal(600, 3, seed), explainers={"pdp": {}, "permutation": {}})
+        release.write(
+            "d.x1 * (2 + d.x2) + (d.x3 > 0)", normal(600, 3, seed), explainers={curves: {}, "permutation": {}}
+        )
         release.run(out=tmp_path / str(seed))
     changes = compare(read_results(tmp_path / "1"), read_results(tmp_path / "2")).changes
     assert {change.exceeds_noise for change in changes if change.section in {"drivers", "curves"}} == {False}

@@ -4,6 +4,7 @@ from typing import Any
 
 from auditkit.narrative.methods import EXPLAINERS
 from auditkit.report.blocks import Block, Chapter, Mark, Table, Text
+from auditkit.report.chapters.decisions.rulebook import appendix
 from auditkit.results.results import Results
 from auditkit.results.wording import capital, listing
 
@@ -27,6 +28,10 @@ def methods(results: Results) -> Chapter:
         rows = [[text.title, f"{text.question} {text.method}"] for text in ran]
         blocks.append(Table("checks", "Checks", ["Name", "Method"], rows, "ll", most=len(rows)))
     return Chapter("methods", "Methods", blocks, appendix=True)
+
+
+def rules(results: Results) -> Chapter:
+    return appendix(results, results.rulebook) if results.rulebook else Chapter("rulebook", "", [])
 
 
 def settings(results: Results) -> Chapter:

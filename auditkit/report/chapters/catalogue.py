@@ -14,6 +14,7 @@ CHAPTERS = (
     *decisions.CHAPTERS,
     governance.real_cases,
     appendices.methods,
+    appendices.rules,
     appendices.settings,
     appendices.provenance,
 )
