@@ -1,7 +1,5 @@
 """One applicant on one page."""
 
-import base64
-
 from markupsafe import Markup
 
 from auditkit.narrative import applicant as told
@@ -9,24 +7,24 @@ from auditkit.report.blocks import Figure
 from auditkit.report.charts.bars import Bar, Bars
 from auditkit.report.charts.chart import BLUE, ORANGE
 from auditkit.report.charts.svg import to_svg
-from auditkit.report.html import FONTS, template
+from auditkit.report.html import font_faces, template
 from auditkit.report.pdf import to_pdf
-from auditkit.resources import bundled
 from auditkit.results.applicant import Applicant
+from auditkit.results.governance import Presentation
 from auditkit.results.shap import Case
 from auditkit.results.wording import capital
 
 
-def applicant_page(applicant: Applicant, pdf: bool) -> bytes:
+def applicant_page(applicant: Applicant, presentation: Presentation, pdf: bool) -> bytes:
     figures = [_figure(applicant, applicant.case)] if applicant.case else []
-    folder = bundled("templates") / "fonts"
     page = template(None).environment.get_template("auditkit/applicant.html")
     html = page.render(
         applicant=applicant,
         told=told,
         figures=figures,
         drawn={figure: Markup(to_svg(figure.chart, "case")) for figure in figures},
-        fonts=[(family, weight, base64.b64encode((folder / n).read_bytes()).decode()) for family, weight, n in FONTS],
+        fonts=font_faces(presentation),
+        results={"presentation": presentation},  # Where the report's style sheet looks for its colour.
     )
     return to_pdf(html) if pdf else html.encode()
 

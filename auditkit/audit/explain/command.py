@@ -12,6 +12,7 @@ from auditkit.audit.examine import Progress
 from auditkit.audit.explain.applicant import applicant, find_row
 from auditkit.audit.explain.files import PAGES, TABLES, check_file, staged, write_blocks
 from auditkit.audit.explain.rows import SCALE, RowExplainer, explain_blocks, ids_of, row_explainer
+from auditkit.audit.house_style import read_style
 from auditkit.audit.prepare import Prepared, prepare
 from auditkit.audit.run import with_exact_trees
 from auditkit.checks.decisions.reason_options import chosen_reasoner
@@ -70,7 +71,8 @@ def explain_one(
         elif out is not None:
             from auditkit.report.applicant import applicant_page
 
-            content = applicant_page(told, pdf=out.suffix.lower() == ".pdf")
+            style = read_style(prepared.spec.report, spec.parent).presentation(told.model_dump_json())
+            content = applicant_page(told, style, pdf=out.suffix.lower() == ".pdf")
             with staged(out) as file:
                 file.write_bytes(content)
     return told
