@@ -45,7 +45,7 @@ def _probes(study: Study, j: int, bins: Bins, rows: Ints, least: float) -> Probe
     def between(low: Floats | float, high: Floats | float) -> Floats:
         return np.asarray(below[np.searchsorted(values, high, "right")] - below[np.searchsorted(values, low)])
 
-    shares = np.array([least, below[-1] - least, least / 4, below[-1] - least / 4])
+    shares = np.array([least, below[-1] - least, least / 8, below[-1] - least / 8])
     ends = values[np.clip(np.searchsorted(below, shares) - 1, 0, len(values) - 1)]
     at, reach = bins.typical[: bins.ranges], (ends[1] - ends[0]) / 10
     thin[: bins.ranges] = (at < ends[0]) | (at > ends[1]) | (between(at - reach, at + reach) < least / 5)
