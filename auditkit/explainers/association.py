@@ -16,6 +16,7 @@ from auditkit.statistics import effective_rows, explained
 MOST_ROWS = 5000
 RELATED = 0.7
 """The dependence from which features are taken to share one signal."""
+MOST_CODES = 20
 COMMON_GAPS = 0.05
 """Being missing counts as a trait of its own from this share. A few rows with nothing filled in tie no features."""
 
@@ -115,7 +116,9 @@ def _code(column: Column, values: Floats, weights: Floats) -> Coded:
         traits.append(_trait(ranks[:, None], weights, quantity))
         ranks = traits[0].values[:, 0] / np.sqrt(np.average(traits[0].values[:, 0] ** 2, weights=weights))
     everywhere = np.ones(len(values), dtype=bool)
-    if column.is_category and len(published) > 1:
+    # A number with few values may be a category's codes, whose order means nothing.
+    may_be_codes = published.ranges > 2 and len(np.unique(values[quantity])) <= MOST_CODES
+    if (column.is_category or may_be_codes) and len(published) > 1:
         traits.append(_trait(np.eye(bins.max() + 1)[bins], weights, everywhere))
     gaps = np.isnan(values) if column.is_category else ~quantity
     if min(gaps.sum(), (~gaps).sum()) >= max(10, COMMON_GAPS * len(values)):

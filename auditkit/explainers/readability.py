@@ -16,11 +16,11 @@ from auditkit.models.model import Question
 from auditkit.results.surrogate import Formula, Readability, Term
 
 MOST_ROWS = 5000
-PILOT_ROWS = 40
+PILOT_ROWS = 100
 TOLERANCE = 1e-3
 """Of the output's standard deviation, for every row. It allows for models that work in single precision."""
-NEAR_CERTAIN = 1e-4
-"""Closer to 0 or 1, a probability has too few digits left to give its log-odds."""
+NEAR_CERTAIN, NEAR_CERTAIN_SINGLE = 1e-10, 1e-3
+"""Closer to 0 or 1, a probability in double or single precision has too few digits left to give its log-odds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +35,15 @@ class Sum:
     slack: float
 
 
-def readability(study: Study) -> Readability:
+def readability(study: Study) -> Readability | None:
+    """None where the rows are too few, or score too much alike, to tell."""
+    if len(pilot := study.some_rows("readability", PILOT_ROWS)) < 2 * FEWEST or not np.ptp(study.scores[pilot]):
+        return None
     if tree := own_tree(study):
         return tree
     found = _as_sum(study, PILOT_ROWS) and _as_sum(study, min(MOST_ROWS, study.afford(4 * len(study.names))))
     if not found:
-        return Readability(kind="opaque", rows=len(study.some_rows("readability", PILOT_ROWS)))
+        return Readability(kind="opaque", rows=len(pilot))
     lines = [_terms(study, found, j) for j in range(len(study.names))]
     if not all(lines):
         return Readability(kind="additive", rows=len(found.rows), scale=found.scale.name)
@@ -64,7 +67,8 @@ def _as_sum(study: Study, most: int) -> Sum | None:
     for scale in [own_scale(study), *[LOG_ODDS] * bool(fraction), *[LOG] * bool(scores.min() > 0)]:
         exact = np.full(len(rows), True)
         if scale is LOG_ODDS:
-            exact = np.abs(np.column_stack([tried, scores]) - 0.5).max(axis=1) < 0.5 - NEAR_CERTAIN
+            near = NEAR_CERTAIN_SINGLE if (scores == scores.astype(np.float32)).all() else NEAR_CERTAIN
+            exact = np.abs(np.column_stack([tried, scores]) - 0.5).max(axis=1) < 0.5 - near
         if exact.sum() < 2 * FEWEST:
             continue
         outputs, base = scale.of(scores[exact]), float(scale.of(scores[middle : middle + 1])[0])
@@ -103,7 +107,7 @@ def _terms(study: Study, found: Sum, j: int) -> Line | None:
         if np.abs(level + slope * values[quantity] - part[quantity]).max() > found.slack:
             return None
         add(None, slope, np.where(quantity, values, centre))
-    shown = (counts >= FEWEST) | np.isnan(others)
+    shown = counts >= FEWEST
     for value, own in zip(others[shown], parts[shown], strict=True):
         label = name_of(column, value, study.settings.feature(column.name))
         add(label, own - level, 1.0 * (np.isnan(values) if label == MISSING else values == value))

@@ -57,4 +57,4 @@ class Surrogate(Explanation):
     """R² against the model on the tree's own rows, which flatters it. None if the model's output is constant."""
     linear: Omissible[Formula] = None
     readability: Omissible[Readability] = None
-    """Of the model itself. None where only its scores are audited."""
+    """Of the model itself. None where only its scores are audited, or there are too few rows to tell."""

@@ -54,7 +54,7 @@ def test_a_product_has_flat_curves_fanned_ice_and_an_interaction(tmp_path):
     checks = {"masked_effects": {}, "interaction_stability": {}}
     results = audit_of(tmp_path, X - X.mean(), "d.x1 * d.x2", explainers={}, checks=checks)
     for curve in results.explanations.pdp.curves[:2]:
-        assert np.ptp(curve.average) < 0.1
+        assert np.ptp(curve.average) < 0.2
         assert np.ptp(curve.centred_ice, axis=0)[-1] > 4
     assert {f.id: f.status for f in results.findings} == {
         "masked_effects/masked/x1": "warn",

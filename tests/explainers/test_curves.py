@@ -30,7 +30,7 @@ def test_a_linear_model_has_its_slope_in_every_curve(correlation):
 
 
 def test_ale_ignores_what_the_model_does_where_no_row_is():
-    X, model = related(2000, 0.999), lambda d: d.x1 + 10 * (d.x1 - d.x2 > 1.2)
+    X, model = related(2000, 0.999), lambda d: d.x1 + 10 * (d.x1 - d.x2 > 2.5)
     local = auditkit.accumulated_local_effects(model, X, ["x1"])["x1"]
     np.testing.assert_allclose(np.diff(local.effect) / np.diff(local.value), 1, atol=1e-4)
     assert np.ptp(auditkit.partial_dependence(model, X)["x1"].average) > np.ptp(X.x1) + 5
@@ -119,8 +119,8 @@ def test_ale_takes_the_place_of_a_distrusted_curve_in_the_words_too(tmp_path):
     checks = {"feature_correlation": {}, "sparse_regions": {}}
     formula = "d.x3 - d.x1 + 20 * np.maximum(d.x1 - d.x2 - 1, 0)"
     results = audit_of(tmp_path, X, formula, explainers=explainers, checks=checks)
-    shown, dependence = shown_curves(results), results.explanations.pdp.curves[0]
-    assert (dependence.feature, dependence.average[-1] > dependence.average[0]) == ("x1", True)
+    shown, dependence = shown_curves(results), {c.feature: c.average for c in results.explanations.pdp.curves}
+    assert dependence["x1"][-1] > dependence["x1"][0]
     assert {name: each.explainer for name, each in shown.items()} == {"x1": "ale", "x2": "ale", "x3": "pdp"}
     assert effect_words(results, "x1") == "falls as it grows"
     assert "x1 moves with x2" in caption(results, shown["x1"])

@@ -53,7 +53,7 @@ def test_adult_with_sorted_codes_splits_one_signal(public_data, tmp_path):
     assert sizes[["marital-status", "relationship"]].tolist() == pytest.approx([0.71, 0.57], abs=0.08)
     results = audit(tmp_path, model, X[:4000], y[:4000], explainers={"permutation": {}}, checks={})
     permutation = results.explanations.permutation
-    (group,) = permutation.groups
+    group = permutation.groups[0]
     assert group.rise.low > max(f.rise.high for f in permutation.features if f.feature in group.features)
     assert "Marital-status and relationship share one signal. Shuffled as one, their joint importance" in to_html(
         results

@@ -40,6 +40,7 @@ def test_coefficients_are_in_the_raw_inputs_and_name_no_rare_category():
     ("model", "kind"),
     [
         (lambda d: np.exp(d.x1 / 3 - d.x2), "linear"),
+        (lambda d: 1 / (1 + np.exp(9 * d.x1 - 7 * d.x2)), "linear"),
         (lambda d: 20 * (d.age > 30) + np.tanh(d.x1), "additive"),
         (lambda d: d.x1 + 0.05 * d.x1 * d.x2, "opaque"),
         (lambda d: d.x1 + ((d.x2 > 2) & (d.job == "temp")), "opaque"),

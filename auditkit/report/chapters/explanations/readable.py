@@ -25,7 +25,9 @@ def _blocks(results: Results, found: Readability) -> Iterator[Block]:
         yield Text(f"Yes. In {found.scale} it is linear, and these are its coefficients.", "lead")
         yield Text(
             f"{tested} They are per unit of the raw inputs, whatever scaling lies between. Each category is compared "
-            "with the commonest." + " Categories that under ten rows have are left out." * found.abridged
+            "with the commonest."
+            + " Categories, codes and gaps that under ten of them have are left out."
+            * found.abridged
         )
         yield formula_table("coefficients", found.formula, terms, 5)
     if found.tree:

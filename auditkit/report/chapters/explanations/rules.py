@@ -39,8 +39,8 @@ def _blocks(results: Results, surrogate: Surrogate) -> Iterator[Block]:
     yield Text(OPENINGS[trust], "lead")
     if surrogate.readability and surrogate.readability.kind == "opaque":
         yield Text(
-            f"The model ({results.scope.model}) is not readable in itself: it is neither a linear formula, a sum of "
-            "one curve for each input, nor a small tree."
+            f"The model ({results.scope.model}) is not readable in itself: it is not one small tree, and neither a "
+            "linear formula nor a sum of one curve for each input reproduces it exactly."
         )
     if fidelity := results.evidence.surrogate_fidelity:
         yield from _fidelity(results, surrogate, fidelity)
