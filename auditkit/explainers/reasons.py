@@ -15,6 +15,7 @@ from auditkit.explainers.coalitions import coalition_count
 from auditkit.explainers.shapley import shapley_values
 from auditkit.explainers.similarity import representatives
 from auditkit.explainers.study import Study
+from auditkit.models.linear import read_linear
 from auditkit.models.model import Model
 from auditkit.results.reasons import Baseline
 
@@ -104,8 +105,14 @@ def redrawn(study: Study, own: Reasoner) -> Reasoner:
     return replace(own, against=_stand_ins(study, drawn, len(own.against)), rng=rng)
 
 
-def calls_per_row(own: Reasoner) -> int:
-    return (1 + coalition_count(len(own.groups), own.samples)) * len(own.against)
+def has_shortcut(study: Study) -> bool:
+    """Whether Shapley values come from the model's trees or terms, and not from thousands of predictions a row."""
+    return bool(study.model.trees or read_linear(study.model, study.sample.table))
+
+
+def affordable_rows(study: Study, own: Reasoner, times: int) -> int:
+    calls = (1 + coalition_count(len(own.groups), own.samples)) * len(own.against)
+    return len(study.sample) if has_shortcut(study) else study.afford(times * calls)
 
 
 def unmapped(study: Study) -> list[str]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost
+from sklearn.linear_model import LinearRegression
 
 from auditkit.errors import InputError
 from auditkit.explainers.reasons import reasoner
@@ -123,3 +124,9 @@ def test_sent_columns_are_read_from_the_file_and_kept_from_the_model(tmp_path):
     results = audit_of(tmp_path, frame, formula, data={"ignore": ["why"]}, **spec)
     assert results.evidence.reason_codes.sent
     assert results.verdict == "pass"
+
+
+def test_every_decline_of_a_linear_model_is_tested_whatever_the_budget():
+    model = LinearRegression().fit(X, linear(X))
+    _, evidence = found(study_of(model, X, decision={"decline_above": 2}, budget=1000))
+    assert (evidence.declines, evidence.sampled) == (DECLINED.sum(), False)

@@ -34,7 +34,7 @@ def applicant(study: Study, row: int, reasoner: Reasoner | None, title: str) -> 
     table = study.sample.table.take(slice(row, row + 1))
     return Applicant(
         title=title,
-        id=str(ids_of(study.sample)[row]),
+        id=f"Row {row + 1}" if study.sample.ids is None else str(study.sample.ids[row]),
         terms=study.terms,
         prediction=study.scores[row],
         case=real_case(study, row),

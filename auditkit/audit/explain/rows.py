@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
 from auditkit.explainers.attribution import background, plan
-from auditkit.explainers.reasons import NONE, Reasoner
+from auditkit.explainers.reasons import NONE, Reasoner, has_shortcut
 from auditkit.explainers.shapley import shapley_values
 from auditkit.explainers.study import Study
-from auditkit.models.linear import read_linear
 from auditkit.models.model import Model
 
 SCALE = b"auditkit.scale"
@@ -41,7 +40,7 @@ class RowExplainer:
 
 
 def row_explainer(study: Study, id_name: str | None, reasoner: Reasoner | None) -> RowExplainer:
-    against, exact = background(study), study.model.trees or read_linear(study.model, study.sample.table)
+    against = background(study)
     return RowExplainer(
         model=study.model,
         against=Sample(against.table, against.weights),
@@ -50,7 +49,7 @@ def row_explainer(study: Study, id_name: str | None, reasoner: Reasoner | None) 
         id_name=id_name or "row",
         cut_off=study.terms.output.cut_off,
         reasoner=reasoner,
-        block_rows=max(1, BLOCK_CELLS // len(study.names)) if exact else BLOCK_ROWS,
+        block_rows=max(1, BLOCK_CELLS // len(study.names)) if has_shortcut(study) else BLOCK_ROWS,
     )
 
 

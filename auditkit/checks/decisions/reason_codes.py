@@ -16,7 +16,7 @@ from auditkit.errors import Problem, suggest
 from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.changes import nudged
 from auditkit.explainers.part import DECISION, FEATURES, MODEL
-from auditkit.explainers.reasons import Reasoner, calls_per_row, reason_problems, reasoner, redrawn, thinned, unmapped
+from auditkit.explainers.reasons import Reasoner, affordable_rows, reason_problems, reasoner, redrawn, thinned, unmapped
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.reasons import BASELINES, Gains, Reasons, ReasonUse
@@ -63,7 +63,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         text = f"Under ten of the {study.terms.rows} are declined, so the reasons cannot be tested."
         return Outcome([Reading(SIGN, None, text, text, len(study.sample)), *_mapping(study)])
     own = thinned(study, chosen_reasoner(study))
-    most = options.rows or min(study.afford(3 * calls_per_row(own)), MOST_COSTS // len(own.groups))
+    most = options.rows or min(affordable_rows(study, own, times=3), MOST_COSTS // len(own.groups))
     rows = study.some_rows("reason_codes", most, declined)
     table = study.sample.table.take(rows)
     costs = own.costs(table)

@@ -22,7 +22,7 @@ class ReasonOptions(LimitOptions):
     tolerance: float = Field(0.25, ge=0, lt=1)
     """Differences under this share of a decline's largest reason are near-ties, and not errors."""
     rows: int | None = Field(None, ge=10)
-    """How many declines to test. Left out: all of them for trees, and what the budget allows for other models."""
+    """How many declines to test. Left out: all for trees and linear models, and otherwise what the budget allows."""
 
 
 def chosen_reasoner(study: Study) -> Reasoner:
