@@ -19,7 +19,8 @@ def own_tree(study: Study) -> Readability | None:
     splits = model_splits(study)
     if splits is None or len(splits.ensemble.sizes) > 1 or sum(map(len, splits.levels)) >= MOST_LEAVES:
         return None
-    everyone = study.some_rows("own_tree", MOST_ROWS)
+    if len(everyone := study.some_rows("own_tree", MOST_ROWS)) < FEWEST:
+        return None
     seen, e = splits.seen(study.sample.table.take(everyone)), splits.ensemble
     left, right, (root,) = splits.links
     scores, weights, merged = study.scores[everyone], study.sample.weights[everyone], []

@@ -20,7 +20,8 @@ from auditkit.options import FeatureName, Options
 from auditkit.results.pdp import Anchor, Curve, Pdp, Surface
 from auditkit.statistics import mean
 
-MOST_ROWS = 50_000
+MOST_ROWS = 10_000
+"""Further rows would move an average by less than a hundredth of the output's spread."""
 SURFACE_ROWS = 1000
 SURFACE_BINS = 6
 SINGLE_ROWS = 500

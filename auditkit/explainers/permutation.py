@@ -21,7 +21,7 @@ from auditkit.options import FeatureName, Options
 from auditkit.results.permutation import Importance, JointImportance, Loss, Permutation
 from auditkit.results.record import Estimate
 
-MOST_ROWS = 50_000
+MOST_ROWS = 20_000
 REFERENCE_ROWS = 5000
 MOST_GROUPS = 8
 CLEAR = 0.95

@@ -37,10 +37,10 @@ class Sum:
 
 def readability(study: Study) -> Readability | None:
     """None where the rows are too few, or score too much alike, to tell."""
-    if len(pilot := study.some_rows("readability", PILOT_ROWS)) < 2 * FEWEST or not np.ptp(study.scores[pilot]):
-        return None
     if tree := own_tree(study):
         return tree
+    if len(pilot := study.some_rows("readability", PILOT_ROWS)) < 2 * FEWEST or not np.ptp(study.scores[pilot]):
+        return None
     found = _as_sum(study, PILOT_ROWS) and _as_sum(study, min(MOST_ROWS, study.afford(4 * len(study.names))))
     if not found:
         return Readability(kind="opaque", rows=len(pilot))

@@ -11,7 +11,7 @@ from auditkit.checks.trust.by_feature import by_feature, deviation
 from auditkit.explainers.ale import accumulated, ale_options
 from auditkit.explainers.binning import Bins
 from auditkit.explainers.part import MODEL
-from auditkit.explainers.pdp import MOST_ROWS, PdpOptions, curve_bins, sweep_study
+from auditkit.explainers.pdp import PdpOptions, curve_bins, sweep_study
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
@@ -21,6 +21,7 @@ from auditkit.statistics import effective_rows
 THIN = Measure("thin", "Share of a curve’s range that rests on few rows", "higher", Limits(warn=0.75), "share", (0, 1))
 THIN_SHARE, THIN_ROWS = 0.05, 100
 """Data is thin where it is under both."""
+MOST_ROWS = 50_000
 SWEPT_ROWS = 300
 """Enough to give the shape of an average curve."""
 
