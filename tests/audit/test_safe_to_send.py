@@ -117,6 +117,23 @@ def test_no_output_holds(texts, secret):
     assert {name: match[0] for name, match in found.items()} == {}
 
 
+def leaves(value, where=""):
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, f"{where}/{key}")
+    else:
+        yield where, value
+
+
+def test_no_count_or_share_gives_away_a_group_of_under_ten(texts):
+    def small(where, value):
+        if re.search(r"/(\w*rows|counts?|defaults|events)(/\d+)*$", where):
+            return isinstance(value, int) and 0 < value < 10
+        return re.search(r"/shares?(/\d+)*$", where) and isinstance(value, float) and 0 < value * ROWS < 9.5
+
+    assert [pair for pair in leaves(json.loads(texts["results.json"])) if small(*pair)] == []
+
+
 def test_no_output_holds_a_real_row(audits, texts):
     """A median is some row's value by its nature. Two exact values of one row are not chance."""
     numbers = set(re.findall(r"\d+\.\d+", " ".join(texts.values()).replace(",", "")))

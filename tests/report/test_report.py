@@ -74,6 +74,7 @@ def test_users_text_stays_text_and_page_one_stays_one_page(tmp_path):
         "prediction": {"label": nasty * 2},
         "report": {},
         "checks": CORE,
+        "explainers": {"pdp": {}},
     }
     auditkit.run(write_spec(tmp_path, X, "d.x1 + d.x2 + d.x3", **settings), tmp_path / "out", allow_code=True)
     page = (tmp_path / "out" / "report.html").read_text()
