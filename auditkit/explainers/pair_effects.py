@@ -92,6 +92,7 @@ def _by_predictions(study: Study, most_rows: int | None) -> PairEffects:
     sums -= np.average(sums, axis=2, weights=weights, keepdims=True)
     partial = dict(zip(asked, sums, strict=True))
     estimates = np.stack([partial[a, b] - partial[a,] - partial[b,] for a, b in pairs], axis=-1)
+    estimates[np.abs(estimates) < 1e-12 * np.abs(outputs).max()] = 0  # Rounding is no interaction.
     main = {j: partial[j,].mean(axis=0) for j in features}
     return PairEffects("friedman", scale.name, rows, weights, outputs, main, pairs, estimates)
 

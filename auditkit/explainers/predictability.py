@@ -49,7 +49,7 @@ def _predict(found: Associations, j: int, ranks: Floats, related_sizes: Floats, 
         ((), np.ones((len(ranks), 1))),
         *(((k,), np.eye(found.coded[k].bins.max() + 1)[found.coded[k].bins]) for k in partners[:PARTNERS_BY_BINS]),
         *(((k,), ranks[:, [k]]) for k in partners[:PARTNERS_BY_RANKS]),
-        *(((a, b), ranks[:, [a]] * ranks[:, [b]]) for a, b in combinations(factors, 2)),
+        *(((a, b), _products(ranks[:, a] * ranks[:, b])) for a, b in combinations(factors, 2)),
     ]
     design = np.hstack([block for _, block in blocks])
     trait = feature.traits[0]
@@ -64,6 +64,11 @@ def _predict(found: Associations, j: int, ranks: Floats, related_sizes: Floats, 
     strength = {k: float(np.sqrt(part.var(axis=0).sum())) for k, part in parts.items()}
     sources = [k for k in partners if strength.get(k, 0) >= 0.25 * max(strength.values())]
     return Predictability(root(fit), sources, _unrealistic(feature.bins, predicted, trait.weights))
+
+
+def _products(product: Floats) -> Floats:
+    """Products crowd around zero, so their own ranks rise steeply there, as a root does."""
+    return np.column_stack([product, np.cbrt(product)])
 
 
 def _held_out_ridge(design: Floats, trait: Trait, folds: Ints) -> tuple[Floats, Floats]:

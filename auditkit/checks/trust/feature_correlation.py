@@ -34,7 +34,9 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     limit = limits[DEPENDENCE.name].inner
     groups = [] if limit is None else found.groups(limit)
     readings = [_group(study, found, relations, group) for group in groups]
-    readings += _combinations(study, relations, {j for group in groups for j in group}, limits[PREDICTABILITY.name])
+    # A group that is only just over the limit must not keep a firmer finding about its members from being made.
+    firm = [group for group in groups if breaches(found.estimate(*_closest(found, group)).low, limit, "higher")]
+    readings += _combinations(study, relations, {j for group in firm for j in group}, limits[PREDICTABILITY.name])
 
     strongest = np.argsort(-found.dependence.max(axis=1), kind="stable")
     charted = list(dict.fromkeys([*(j for group in groups for j in group), *strongest.tolist()]))[:CHARTED]

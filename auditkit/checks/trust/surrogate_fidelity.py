@@ -95,7 +95,7 @@ SURROGATE_FIDELITY = Check(
         question="Do the simple tree and the short formula behave like the model?",
         method="Five times over, each is fitted on four fifths of the rows and predicts the model’s output for the "
         "rest. Fidelity is 1 − Σ(surrogate − model)² / Σ(model − mean)², with a delta-method interval.",
-        advice="Treat the rules as a rough sketch, and do not use them to explain a decision. Low fidelity says "
+        advice="Treat that tree or formula as a rough sketch, and explain no decision with it. Low fidelity says "
         "nothing against the model itself.",
     ),
     (FIDELITY, LINEAR),
