@@ -65,6 +65,7 @@ def chosen_rounds(total: int, best: int | None, options: ModelOptions) -> tuple[
         others[f"the best {best:,} rounds"] = best
     if best and best > 1:
         others[f"{best - 1:,} rounds, one short of the best"] = best - 1
+    others |= {f"the first {n:,} rounds": n for n in range(total - 1, 0, -1) if n not in others.values()}
     return rounds, f"{rounds:,} of {total:,} ({why})", {name: n for name, n in others.items() if n != rounds}
 
 

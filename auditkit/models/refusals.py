@@ -31,6 +31,8 @@ def reading(kind: str, remedy: str = "Save or copy it again.") -> Iterator[None]
         yield
     except InputError:
         raise
+    except MemoryError:
+        raise refusal(f"The {kind} does not fit in memory.") from None
     except Exception as error:
         raise refusal(f"This is not a whole, readable {kind} ({type(error).__name__}).", remedy) from error
 

@@ -15,7 +15,7 @@ from auditkit.options import Location, known_keys
 
 MOST_BYTES = 1_000_000
 MOST_DEPTH = 20
-MOST_VALUES = 200_000
+MOST_VALUES = 50_000
 """Counted with every alias written out."""
 
 ModelT = TypeVar("ModelT", bound=BaseModel)
@@ -48,13 +48,17 @@ class Document:
             raise InputError(*self.locate(replace(p, field=prefix + p.field) for p in problems)) from None
 
 
+class _TooLarge(Exception):
+    pass
+
+
 class _Loader(yaml.SafeLoader):
-    depth = 0
+    depth = values = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:
-        self.depth += 1
-        if self.depth > MOST_DEPTH:
-            raise yaml.MarkedYAMLError(None, None, f"nesting is over {MOST_DEPTH} levels deep", self.get_mark())
+        self.depth, self.values = self.depth + 1, self.values + 1
+        if self.depth > MOST_DEPTH or self.values > 2 * MOST_VALUES:  # Keys are nodes too.
+            raise _TooLarge
         node = super().compose_node(parent, index)
         self.depth -= 1
         return node
@@ -74,6 +78,8 @@ def read_document(path: Path) -> Document:
         raise refuse(f"The file is over the limit of {MOST_BYTES:,} bytes.")
     try:
         root = yaml.compose(raw, _Loader)
+    except _TooLarge:
+        raise refuse(f"The file holds over {MOST_VALUES:,} values, or is over {MOST_DEPTH} levels deep.") from None
     except yaml.MarkedYAMLError as error:
         remedy = "Indent with spaces, and put quotes around text that holds ':' or '#' or starts with a symbol."
         mark = error.problem_mark
