@@ -41,6 +41,21 @@ def test_features_that_are_missing_together():
     assert [(f.status, f.subject) for f in findings_for(X)[0]] == [("warn", ("x1", "x2"))]
 
 
+def test_a_pair_on_the_limit_does_not_hide_a_sum():
+    findings, _ = findings_for(normal(400, 2).assign(total=lambda d: d.x1 + d.x2), warn=0.66)
+    assert [(f.measure, f.status) for f in findings] == [("dependence", "inconclusive"), ("predictability", "warn")]
+
+
+def test_codes_in_an_order_that_means_nothing_hide_no_relation():
+    # Three kinds, each with a low and a high code in both columns, so that every kind has the same mean rank.
+    rows = np.arange(1800)
+    kind = rows % 3
+    X = pd.DataFrame({"a": np.where(rows // 3 % 2, 5 - kind, kind), "b": np.where(rows // 6 % 2, 5 - kind, kind)})
+    as_codes, as_categories = (findings_for(each)[1].relations[0].dependence for each in (X, X.astype(str)))
+    assert as_codes == pytest.approx(as_categories)
+    assert as_codes > 0.6
+
+
 def test_one_finding_for_each_cluster():
     X = normal(2000, 3).assign(a=lambda d: d.x1 + 0.2 * NOISE, b=lambda d: -d.x1, c=lambda d: np.exp(d.x2))
     findings, _ = findings_for(X)
