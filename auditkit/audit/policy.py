@@ -12,7 +12,7 @@ from auditkit.explainers.catalogue import EXPLAINERS
 from auditkit.options import ColumnName, Location, Options, names_in
 from auditkit.results.findings import Limits, Worse, breaches
 from auditkit.spec.policy import Policy
-from auditkit.spec.spec import Checks, Choice, Explainers, Spec
+from auditkit.spec.spec import Checks, Choice, Explainers
 from auditkit.spec.validation import name_problems, study_problems
 
 SUPPLIED = frozenset({"model", "higher_is", "codes", "age_input"})
@@ -24,6 +24,8 @@ def under_policy(prepared: Prepared, policy: Policy) -> tuple[Prepared, list[str
     spec, rules = prepared.spec, policy.options
     overruled: list[str] = []
     checks, explainers = _named(spec.checks), _named(spec.explainers)
+    if others := list(_other_inputs(rules.checks.named(), checks)):
+        raise InputError(*policy.document.locate(others))
     for name, required in rules.checks.named().items():
         check = CHECKS[name]
         if spec.checks is not None and name not in checks:
@@ -45,8 +47,7 @@ def under_policy(prepared: Prepared, policy: Policy) -> tuple[Prepared, list[str
         update={"checks": Checks(**checks), "explainers": Explainers(**explainers), "budget": budget}
     )
     study = replace(prepared.study, settings=named, chosen=(*explainers.values(), *checks.values()))
-    problems = [*name_problems(named, study.names), *_unread_columns(named, spec)]
-    problems = problems or list(study_problems(named, study))
+    problems = list(name_problems(named, study.names)) or list(study_problems(named, study))
     problems += _unmet_settings(rules.settings.model_dump(exclude_unset=True, exclude={"budget"}), spec.model_dump())
     if problems:
         raise InputError(*policy.document.locate(_for_the_developer(problem) for problem in problems))
@@ -69,10 +70,9 @@ def _for_the_developer(problem: Problem) -> Problem:
 def _fixed(name: str, own: Options, required: Options, overruled: list[str], limits: dict[str, Any]) -> Options:
     """The policy's options, since nothing says which way an option weakens a test. The spec may supply inputs."""
     values = {key: getattr(required, key) for key in required.model_fields_set - limits.keys()}
-    pinned = any(_is_input(key, value) for key, value in values.items())
     for key, value in own:
         if key in own.model_fields_set - limits.keys() and value != getattr(required, key):
-            if key not in values and not pinned and _is_input(key, value):
+            if key not in values and _is_input(key, value):
                 values[key] = value
             else:
                 overruled.append(f"The spec’s setting of {name}.{key} gave way to the policy’s.")
@@ -105,11 +105,18 @@ def _stricter(one: float | None, other: float | None, worse: Worse) -> float | N
     return (min if worse == "higher" else max)(limits) if limits else None
 
 
-def _unread_columns(named: Spec, spec: Spec) -> Iterator[Problem]:
-    read = {name for _, name in names_in(spec, ColumnName)}
-    for field, name in names_in(named, ColumnName):
-        if name not in read:
-            yield Problem(f"The spec does not name the column '{name}'.", "Give it the same setting.", field=field)
+def _other_inputs(required: dict[str, Any], checks: dict[str, Any]) -> Iterator[Problem]:
+    """Columns and models were read as the spec named them, so a policy can only insist on the same ones."""
+    for name, options in required.items():
+        for key, value in options:
+            if (
+                key in options.model_fields_set
+                and _is_input(key, value)
+                and value != getattr(checks.get(name), key, None)
+            ):
+                yield Problem(
+                    "The spec names another input, or none.", "Give it the same setting.", field=("checks", name, key)
+                )
 
 
 def _unmet_settings(required: Any, given: Any, where: Location = ()) -> Iterator[Problem]:

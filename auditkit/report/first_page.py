@@ -38,7 +38,7 @@ class FirstPage:
     @property
     def crowded(self) -> bool:
         """Whether it takes smaller type to fit the page."""
-        return len(self.drivers) + 2 * len(self.headlines) + max(5, len(self.trust)) + bool(self.policy) > 16
+        return len(self.drivers) + 2 * len(self.headlines) + max(8, len(self.trust)) + bool(self.policy) > 22
 
 
 def first_page(results: Results) -> FirstPage:

@@ -101,6 +101,11 @@ def test_a_required_check_that_cannot_run_never_exits_0(release):
     assert junit(release.out)["errors"] == 1
 
 
+def test_a_spec_must_name_the_columns_that_the_policy_names(release):
+    code, _, err = release.run(policy={"checks": {"reason_codes": {"sent": ["first_reason"]}}})
+    assert (code, "checks.reason_codes.sent: The spec names another input" in err) == (2, True)
+
+
 def test_a_policy_can_fix_the_specs_settings(release):
     policy = {"settings": {"decision": {"decline_above": 0.5}}}
     for decision, code in ((None, 2), ({"decline_above": 0.9}, 2), ({"decline_above": 0.5}, 0)):

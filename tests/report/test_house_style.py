@@ -111,7 +111,7 @@ def test_tables_are_uncapped_and_keep_apart_whatever_their_names(audit):
 
 
 @pytest.mark.parametrize("letters", ["Wide WMW words ", "Широкие слова "])
-@pytest.mark.parametrize(("headlines", "explainers"), [(25, 8), (2, 6), (1, 8)])
+@pytest.mark.parametrize(("headlines", "explainers"), [(25, 9), (4, 8)])
 def test_page_one_is_one_page_at_its_fullest(audit, monkeypatch, letters, headlines, explainers):
     page, long = first_page(audit.results), letters * 40
     names = sorted((text.plain for text in EXPLAINERS.values()), key=len)[-1:] * explainers

@@ -56,9 +56,9 @@ def settings(results: Results) -> Chapter:
 def _setting(value: Any) -> str:
     if isinstance(value, dict):
         parts = (
-            f"{k} ({_setting(v)})" if isinstance(v, dict) else f"{k} {_setting(v)}"
+            f"{k} ({_setting(v)})" if isinstance(v, dict | list) else f"{k} {_setting(v)}"
             for k, v in value.items()
-            if v is not None
+            if v not in (None, [])
         )
         return ", ".join(parts) or "none set"
     return listing([_setting(item) for item in value], 12) if isinstance(value, list) else str(value)
