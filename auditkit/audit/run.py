@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from auditkit.audit.examine import Progress, examine
 from auditkit.audit.output import check_destination, write_whole
+from auditkit.audit.pace import expected_time, paced
 from auditkit.audit.plan import Plan, plan
 from auditkit.audit.prepare import Prepared
 from auditkit.audit.provenance import manifest, sources
@@ -78,9 +79,10 @@ def compute(planned: Plan, progress: Progress, today: date | None = None) -> Res
     """Waivers expire by `today`. Left out, it is the real day, whatever date the report is given."""
     prepared, policy = planned.prepared, planned.policy
     spec, study, inputs = prepared.spec, with_exact_trees(prepared.study, progress), inputs_of(planned)
+    study, seconds = paced(study)
     # Threaded linear algebra adds up in an order that depends on the thread count, and the matrices here are small.
     with threadpool_limits(1, "blas"):
-        found = examine(spec, study, progress)
+        found = examine(spec, study, lambda step, done: progress(step + expected_time(seconds), done))
     findings, policy_use = found.findings, None
     if policy:
         findings = [held_to(policy.options, finding) for finding in findings]

@@ -122,6 +122,7 @@ def folds(study: Study, part: str, rows: int) -> list[tuple[Ints, Ints]]:
     return [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in range(FOLDS)]
 
 
+@shared
 def linear_fidelity(study: Study, most_terms: int) -> Estimate | None:
     """R² against the model's final output, on rows that the formula was not fitted to."""
     found = candidates(study)

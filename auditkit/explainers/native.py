@@ -28,7 +28,7 @@ class NativeOptions(Options):
 
 @shared
 def model_splits(study: Study) -> Splits | None:
-    return splits_of(study.model, len(study.names))
+    return splits_of(study.model, study.names)
 
 
 def native_scores(splits: Splits, saabas: Floats, weights: Floats) -> dict[str, Floats]:

@@ -1,8 +1,9 @@
 """How an explainer presents itself to the audit, and what explainers and checks can need."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from auditkit.errors import Problem
 from auditkit.explainers.study import Study
 from auditkit.options import Options
 from auditkit.results.explanation import Explanation
@@ -30,3 +31,5 @@ class Explainer:
     options: type[Options]
     summarise: Callable[[Study], Explanation]
     needs: tuple[Need, ...] = (MODEL,)
+    problems: Callable[[Study], Iterable[Problem]] = lambda study: ()
+    """Faults of the spec that only this explainer can see. They stop the run before any computing."""

@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 
 from auditkit.arrays import Floats, Ints
 from auditkit.data.table import Column, Table
-from auditkit.errors import InputError, Problem, suggest
+from auditkit.errors import Problem, suggest
 from auditkit.explainers.binning import FEWEST, Bins, feature_bins, name_of
 from auditkit.explainers.part import Explainer
 from auditkit.explainers.study import Study, shared
@@ -20,8 +20,6 @@ from auditkit.options import FeatureName, Options
 from auditkit.results.pdp import Anchor, Curve, Pdp, Surface
 from auditkit.statistics import mean
 
-MOST_ROWS = 10_000
-"""Further rows would move an average by less than a hundredth of the output's spread."""
 SURFACE_ROWS = 1000
 SURFACE_BINS = 6
 SINGLE_ROWS = 500
@@ -110,8 +108,8 @@ class Swept:
     sweeps: dict[int, Sweep]
 
 
-def sweep_study(study: Study, grids: Mapping[int, Floats], most: int = MOST_ROWS) -> Swept:
-    rows = study.some_rows("pdp", min(most, study.afford(sum(map(len, grids.values())))))
+def sweep_study(study: Study, grids: Mapping[int, Floats], most: int | None = None) -> Swept:
+    rows = study.some_rows("pdp", min(most or len(study.sample), study.afford(sum(map(len, grids.values())))))
     keep = np.sort(study.rng("ice").choice(len(rows), min(SINGLE_ROWS, len(rows)), replace=False))
     sweeps = sweep(study.model, study.sample.table.take(rows), grids, study.sample.weights[rows], keep)
     return Swept(rows, rows[keep], sweeps)
@@ -150,8 +148,6 @@ def centre_problems(study: Study) -> Iterator[Problem]:
 
 
 def _anchors(study: Study) -> dict[int, float]:
-    if problems := list(centre_problems(study)):
-        raise InputError(*problems)
     given = {study.names.index(name): value for name, value in study.options(PdpOptions).centre.items()}
     return {j: at for j, value in given.items() if (at := _anchor(study.sample.table.columns[j], value)) is not None}
 
@@ -201,4 +197,4 @@ def summarise(study: Study) -> Pdp:
     return Pdp(rows=len(found.rows), curves=curves, skipped=skipped, pairs=[pair for pair in pairs if pair])
 
 
-PDP = Explainer("pdp", PdpOptions, summarise)
+PDP = Explainer("pdp", PdpOptions, summarise, problems=centre_problems)

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from auditkit.arrays import Bools, Floats
 from auditkit.data.sample import Sample
-from auditkit.errors import InputError, Problem
+from auditkit.errors import Problem
 from auditkit.explainers.association import RELATED, associations
 from auditkit.explainers.part import Explainer
 from auditkit.explainers.shuffles import Rises, own_scores, shuffle_rises
@@ -21,7 +21,6 @@ from auditkit.options import FeatureName, Options
 from auditkit.results.permutation import Importance, JointImportance, Loss, Permutation
 from auditkit.results.record import Estimate
 
-MOST_ROWS = 20_000
 REFERENCE_ROWS = 5000
 MOST_GROUPS = 8
 CLEAR = 0.95
@@ -71,8 +70,6 @@ def loss_problems(study: Study) -> Iterator[Problem]:
 
 
 def chosen_loss(study: Study) -> Loss:
-    if problems := list(loss_problems(study)):
-        raise InputError(*problems)
     return study.options(PermutationOptions).loss or default_loss(study)
 
 
@@ -90,7 +87,7 @@ def _runs(study: Study, sample: Sample, groups: list[tuple[int, ...]], runs: int
 def _audit_rows(study: Study, runs: int) -> Sample:
     outcome = study.sample.outcome
     known = None if outcome is None or chosen_loss(study) == "prediction_change" else np.isfinite(outcome)
-    most = min(MOST_ROWS, study.afford(runs * len(study.names)))
+    most = study.afford(runs * len(study.names))
     return study.sample.take(study.some_rows("permutation", most, among=known))
 
 
@@ -176,4 +173,4 @@ def summarise(study: Study) -> Permutation:
     )
 
 
-PERMUTATION = Explainer("permutation", PermutationOptions, summarise)
+PERMUTATION = Explainer("permutation", PermutationOptions, summarise, problems=loss_problems)

@@ -9,7 +9,7 @@ from pydantic import Field
 from auditkit.arrays import Floats, Ints
 from auditkit.data.table import Table
 from auditkit.explainers.binning import FEWEST, Bins, bin_column
-from auditkit.explainers.linear_surrogate import folds, linear_formula
+from auditkit.explainers.linear_surrogate import folds, linear_fidelity, linear_formula
 from auditkit.explainers.part import FEATURES, Explainer
 from auditkit.explainers.readability import readability
 from auditkit.explainers.study import Study, shared
@@ -19,6 +19,7 @@ from auditkit.statistics import r_squared
 
 MOST_ROWS = 20_000
 """A tree this small learns nothing more from further rows."""
+GOOD_FIT = 0.7
 
 
 class SurrogateOptions(Options):
@@ -101,6 +102,7 @@ def held_out_trees(study: Study, sizes: list[int], min_leaf: int) -> Floats:
     return held_out
 
 
+@shared
 def surrogate_tree(study: Study) -> Surrogate:
     options, binned = study.options(SurrogateOptions), binned_rows(study)
     rows = np.arange(len(binned.scores))
@@ -133,8 +135,16 @@ def surrogate_tree(study: Study) -> Surrogate:
     return Surrogate(rows=len(rows), tree=node(0, {}), fit=fit.value if fit else None)
 
 
+def formula_offered(study: Study) -> bool:
+    """A formula that follows the model poorly, and worse than the tree does, would only mislead."""
+    if len(binned_rows(study).scores) < 2 * FEWEST:
+        return False
+    fit = linear_fidelity(study, study.options(SurrogateOptions).terms)
+    return fit is not None and fit.value >= min(GOOD_FIT, surrogate_tree(study).fit or 0)
+
+
 def summarise(study: Study) -> Surrogate:
-    linear = linear_formula(study, study.options(SurrogateOptions).terms)
+    linear = linear_formula(study, study.options(SurrogateOptions).terms) if formula_offered(study) else None
     return surrogate_tree(study).model_copy(
         update={"linear": linear, "readability": study.loaded and readability(study)}
     )

@@ -10,7 +10,7 @@ from auditkit.arrays import Bools, Floats, Ints
 from auditkit.data.table import Table
 from auditkit.models.libraries import library_of
 from auditkit.models.model import Core, Model
-from auditkit.models.trees import _read
+from auditkit.models.trees import read_ensemble
 from auditkit.models.trees.ensemble import LOGISTIC, Ensemble, linked
 
 WALKED_CELLS = 2**16
@@ -135,13 +135,13 @@ class Splits:
         return values.reshape(len(table), -1) / (-e.divisor if negated else e.divisor)
 
 
-def splits_of(model: Model, features: int) -> Splits | None:
+def splits_of(model: Model, names: list[str]) -> Splits | None:
     """Only for a model whose trees were read and verified."""
-    if model.trees is None or model.core is None or (ensemble := _read(model.core)) is None:
+    if model.trees is None or model.core is None or (ensemble := read_ensemble(model.core)) is None:
         return None
-    source: Ints = np.arange(features)
+    source: Ints = np.arange(len(names))
     if model.core.steps is not None:
-        from auditkit.models.trees.columns import sources
+        from auditkit.models.trees.columns import features_behind
 
-        source = sources(model.core.steps, source)
-    return Splits(ensemble, model.core, source, features)
+        source = features_behind(model.core.steps, names)
+    return Splits(ensemble, model.core, source, len(names))

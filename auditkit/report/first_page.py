@@ -60,22 +60,16 @@ def first_page(results: Results) -> FirstPage:
 
 
 def _drivers(results: Results) -> list[Driver]:
-    permutation, pdp = results.explanations.permutation, results.explanations.pdp
+    permutation = results.explanations.permutation
     if not permutation or permutation.trust == "unreliable":
         return []
-    by_feature = {curve.feature: curve for curve in pdp.curves} if pdp else {}
-    widest = max(map(curves.span, by_feature.values()), default=0)
-
-    def effect(feature: str) -> str:
-        if feature not in by_feature:
-            return ""
-        trust, words = results.trust("pdp", feature), curves.direction(by_feature[feature], widest, results.terms)
-        return {"reliable": words, "caution": f"{words} (with care)", "untested": f"{words} (untested)"}.get(
-            trust, "not known"
-        )
-
     leaders = clear_drivers(permutation)[:LEADERS]
     return [
-        Driver(rank_text(f), results.terms.label(f.feature), f.rise.value / leaders[0].rise.value, effect(f.feature))
+        Driver(
+            rank_text(f),
+            results.terms.label(f.feature),
+            f.rise.value / leaders[0].rise.value,
+            curves.effect_words(results, f.feature),
+        )
         for f in leaders
     ]

@@ -55,6 +55,9 @@ def study_problems(spec: Spec, study: Study) -> Iterator[Problem]:
             for need in parts[name].needs:
                 if not need.met(study):
                     yield Problem(f"'{name}' needs {need.what}.", "Supply that, or take it out.", field=(block, name))
+    for name in spec.explainers.named() if spec.explainers else ():
+        if all(need.met(study) for need in EXPLAINERS[name].needs):
+            yield from EXPLAINERS[name].problems(study)
     for check in CHECKS.values():
         if (spec.checks is None or check.name in spec.checks.named()) and all(need.met(study) for need in check.needs):
             yield from check.problems(study)

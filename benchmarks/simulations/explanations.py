@@ -121,12 +121,6 @@ def intricate(rng, rows):
     return audited(rng, X, lambda d: 0.3 * base(d) + 2 * np.sin(waves * (d.x1 + d.x2 - d.x3)))
 
 
-def grid(rng, rows):
-    """A small tree describes this well, so only the formula can raise the check."""
-    X = inputs(rng, rows)
-    return audited(rng, X, lambda d: 0.3 * (d.x1 > 0) + np.where(d.x1 > 0, 1, -1) * (d.x2.clip(-1, 1) + (d.x2 > 0)))
-
-
 SIMULATIONS = [
     Simulation("feature_correlation", "An input is a copy, square, sum or product of others", ordinary, related),
     Simulation("sparse_regions", "An input acts only on 1% to 3% of the rows", ordinary, thin),
@@ -135,5 +129,4 @@ SIMULATIONS = [
     Simulation("method_agreement", "The strongest input says nothing of the outcome", ordinary, useless_driver),
     Simulation("interaction_stability", "A few extreme ratios carry the interactions", ordinary, wild_pairs),
     Simulation("surrogate_fidelity", "The model waves along a sum of three inputs", simple, intricate),
-    Simulation("surrogate_fidelity", "A slope reverses, which no formula of single inputs follows", simple, grid),
 ]

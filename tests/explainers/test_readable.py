@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import auditkit
 from auditkit.explainers.readability import readability
+from auditkit.explainers.surrogate import SURROGATE
 from auditkit.report.html import to_html
 from tests.helpers import audit_of, check, normal, study_of
 
@@ -91,7 +92,9 @@ def test_each_surrogate_is_judged_by_itself():
     def model(d):
         return np.where(d.job == "temp", 2.3, -1) * ((d.age >= 40) - 0.4)
 
-    tree, formula = check("surrogate_fidelity", study_of(model, X))[0]
+    assert SURROGATE.summarise(study_of(model, X)).linear is None
+    assert [f.measure for f in check("surrogate_fidelity", study_of(model, X))[0]] == ["fidelity"]
+    tree, formula = check("surrogate_fidelity", study_of(model, X), linear={"warn": 0.7})[0]
     assert (tree.status, formula.measure, formula.status) == ("pass", "linear", "warn")
     found = auditkit.surrogate_tree(model, X)
     assert found.fidelity.value == tree.value

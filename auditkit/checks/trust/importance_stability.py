@@ -8,7 +8,7 @@ from pydantic import Field
 from auditkit.arrays import Floats
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
 from auditkit.explainers.part import MODEL, TWO_FEATURES
-from auditkit.explainers.permutation import loss_problems, permutation_runs
+from auditkit.explainers.permutation import permutation_runs
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.record import Estimate
@@ -82,5 +82,4 @@ IMPORTANCE_STABILITY = Check(
     needs=(MODEL, TWO_FEATURES),
     uses=("permutation",),
     judges=("permutation",),
-    problems=loss_problems,
 )

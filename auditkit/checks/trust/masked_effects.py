@@ -9,7 +9,7 @@ from auditkit.checks.check import Check, Measure, Outcome, Reading
 from auditkit.checks.trust.by_feature import by_feature, deviation
 from auditkit.explainers.ale import ale_options
 from auditkit.explainers.part import MODEL
-from auditkit.explainers.pdp import SINGLE_ROWS, PdpOptions, centre_problems, curve_bins, sweep_study, swept
+from auditkit.explainers.pdp import SINGLE_ROWS, PdpOptions, curve_bins, sweep_study, swept
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.record import Estimate
@@ -75,5 +75,4 @@ MASKED_EFFECTS = Check(
     needs=(MODEL,),
     uses=("pdp",),
     judges=("pdp", "ale"),
-    problems=centre_problems,
 )

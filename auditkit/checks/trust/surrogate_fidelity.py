@@ -10,7 +10,7 @@ from auditkit.explainers.binning import FEWEST, bin_column, publishable_counts
 from auditkit.explainers.linear_surrogate import candidates, linear_fidelity
 from auditkit.explainers.part import FEATURES
 from auditkit.explainers.study import Study
-from auditkit.explainers.surrogate import Binned, SurrogateOptions, binned_rows, held_out_trees
+from auditkit.explainers.surrogate import Binned, SurrogateOptions, binned_rows, formula_offered, held_out_trees
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.surrogate import Condition
@@ -50,8 +50,10 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         fit.interval,
     )
     worst = _worst_segment(study, binned, (predicted - binned.scores) ** 2)
+    # Limits that the spec or a policy gives are always applied.
+    tested = formula_offered(study) or limits[LINEAR.name] is not LINEAR.limits
     return Outcome(
-        [reading, _linear(study, options.terms)],
+        [reading, _linear(study, options.terms)] if tested else [reading],
         Fidelity(leaves=options.leaves, by_size=by_size, confusion=confusion, worst_segment=worst),
     )
 

@@ -38,7 +38,7 @@ def _known_form() -> Iterator[None]:
         raise Unreadable("it is stored in a form that auditkit does not know") from error
 
 
-def _read(core: Core) -> Ensemble | None:
+def read_ensemble(core: Core) -> Ensemble | None:
     packages = {kind.__module__.partition(".")[0] for kind in type(core.estimator).__mro__}
     library = next((name for name in ("xgboost", "lightgbm", "sklearn") if name in packages), None)
     with _known_form():
@@ -46,7 +46,7 @@ def _read(core: Core) -> Ensemble | None:
 
 
 def _verified(model: Model, core: Core, tables: list[Table]) -> Trees | None:
-    if (ensemble := _read(core)) is None:
+    if (ensemble := read_ensemble(core)) is None:
         return None
     from auditkit.models.trees.reading import reading_of
     from auditkit.models.trees.verify import verify

@@ -51,6 +51,8 @@ def _blocks(results: Results, surrogate: Surrogate) -> Iterator[Block]:
         if findings:
             yield Findings(findings)
         yield formula_table("formula", surrogate.linear, terms, 3)
+    else:
+        yield Text("A short formula was tried too. It follows the model poorly, so it is not shown.", "note")
 
 
 def formula_table(name: str, formula: Formula, terms: Terms, digits: int) -> Table:
