@@ -40,3 +40,8 @@ def r_squared(truth: Floats, fitted: Floats, weights: Floats) -> Estimate | None
     if np.ptp(truth[weights > 0]) == 0:
         return None
     return explained((fitted - truth) ** 2, (truth - mean(truth, weights)) ** 2, weights)
+
+
+def deviation(values: Floats, weights: Floats) -> float:
+    """The standard deviation."""
+    return float(np.sqrt(mean((values - mean(values, weights)) ** 2, weights)))

@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from auditkit.arrays import Floats
+from auditkit.audit.rival import load_rival
+from auditkit.checks.performance.challenger import ChallengerOptions
 from auditkit.data.options import DataOptions
 from auditkit.data.read import read_samples
 from auditkit.data.sample import Request, Samples
@@ -23,6 +25,8 @@ from auditkit.spec.document import Document, read_document
 from auditkit.spec.spec import Spec
 from auditkit.spec.validation import limit_problems, name_problems, study_problems
 
+AFFIRMATIVE = {"1", "1.0", "true", "yes", "y"}
+
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -30,6 +34,12 @@ class Prepared:
     spec: Spec
     samples: Samples
     study: Study
+
+    @property
+    def rival_source(self) -> tuple[str | None, str | None]:
+        """The file of the model to compare with as the spec names it, and its SHA-256."""
+        rival, options = self.study.rival, self.study.options(ChallengerOptions).model
+        return (options.path or options.callable, rival.model.digest) if rival and options else (None, None)
 
     @property
     def templates(self) -> Path | None:
@@ -72,6 +82,9 @@ def prepare(path: Path, allow_code: bool) -> Prepared:
         problems += (misnamed := list(name_problems(spec, samples.audit.table.names)))
         with collecting():
             study = _study(spec, model, samples)
+            if other := study.options(ChallengerOptions).model:
+                with collecting():
+                    study = replace(study, rival=load_rival(other, spec.data, path.parent, allow_code, study))
             problems += [] if misnamed else study_problems(spec, study)
     if problems or not (spec and samples and study):
         raise InputError(*sorted(dict.fromkeys(document.locate(problems)), key=lambda p: (p.file, p.line or 0)))
@@ -124,7 +137,17 @@ def _study(spec: Spec, model: Model | None, samples: Samples) -> Study:
         reference=samples.reference,
         classes=samples.positive is not None,
         chosen=tuple(chosen),
+        event=_event(spec, samples.positive),
+        period=spec.data.period,
     )
+
+
+def _event(spec: Spec, positive: str | None) -> str:
+    """A class called 1 or yes is known by its column."""
+    outcome = spec.feature(spec.data.target or "")
+    if positive is None or (positive.lower() in AFFIRMATIVE and positive not in outcome.values):
+        return outcome.label or spec.data.target or "the outcome"
+    return outcome.values.get(positive, positive)
 
 
 def _output(spec: Spec, model: Model | None, samples: Samples, scores: Floats) -> Output:
@@ -143,7 +166,7 @@ def _output(spec: Spec, model: Model | None, samples: Samples, scores: Floats) -
         label = f"predicted {outcome.label or target}" if target and positive is None else "score"
     elif positive is None:
         label = "probability"
-    elif target and positive.lower() in {"1", "1.0", "true", "yes", "y"}:
+    elif target and positive.lower() in AFFIRMATIVE:
         label = f"probability of {outcome.label or target}"
     else:
         label = f"probability of “{outcome.values.get(positive, positive)}”"
@@ -153,5 +176,5 @@ def _output(spec: Spec, model: Model | None, samples: Samples, scores: Floats) -
         unit=spec.prediction.unit or (outcome.unit if positive is None else ""),
         probability=probability,
         cut_off=below if above is None else above,
-        adverse="higher" if above is not None else "lower" if below is not None else None,
+        adverse="higher" if above is not None else "lower" if below is not None or spec.prediction.points else None,
     )

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from auditkit.options import FeatureName, Options
 
@@ -21,10 +21,25 @@ class FeatureOptions(Options):
     """Which way an applicant could change the feature."""
 
 
+class PointsOptions(Options):
+    """A scorecard's scale, such as 600 points at odds of 50 to 1, with 20 points to double the odds."""
+
+    base: float
+    """The score at which the odds are `odds`."""
+    odds: PositiveFloat
+    """Good outcomes for each bad one at the base score: 50 for odds of 50 to 1."""
+    double: PositiveFloat
+    """The points that double those odds."""
+
+
 class PredictionOptions(Options):
     label: str | None = None
     """What readers call the model's output, such as "default risk"."""
     unit: str = ""
+    points: PointsOptions | None = None
+    """The scale of a score in points, so that its calibration can be tested."""
+    positive_is: Literal["bad", "good"] | None = None
+    """Whether the audited outcome is bad or good. Left out: bad, unless a low probability of it is declined."""
 
 
 class DecisionOptions(Options):

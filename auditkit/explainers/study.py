@@ -10,6 +10,7 @@ import numpy as np
 
 from auditkit.arrays import Bools, Floats, Ints
 from auditkit.data.sample import Sample
+from auditkit.data.table import Column, Table
 from auditkit.explainers.settings import Settings
 from auditkit.models.model import Model
 from auditkit.options import Options
@@ -21,6 +22,16 @@ OptionsT = TypeVar("OptionsT", bound=Options)
 
 FEWEST_SAMPLED = 50
 """However small the budget, no result rests on fewer rows than this, where there are as many."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """Another model of the same outcome, which may have other inputs."""
+
+    model: Model
+    table: Table
+    """Its inputs for the audit rows."""
+    scores: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +48,11 @@ class Study:
     """Whether the outcomes are 0 and 1 for a class, and not a quantity."""
     chosen: tuple[Options, ...] = ()
     """The options that the spec gives to explainers and checks."""
+    event: str = "the outcome"
+    """What readers call the audited class, or the quantity to predict."""
+    period: str | None = None
+    """The column of `sample.extras` that says when each row is from."""
+    rival: Rival | None = None
     computed: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -71,6 +87,28 @@ class Study:
     def adverse_sign(self) -> int:
         """1 where a higher output is worse for the applicant, or nothing says; -1 where a lower one is."""
         return -1 if self.terms.output.adverse == "lower" else 1
+
+    @property
+    def favourable(self) -> bool:
+        """Whether the audited class is the good outcome. To decline a low probability of it says that it is."""
+        if said := self.settings.prediction.positive_is:
+            return said == "good"
+        return self.terms.output.probability and self.adverse_sign < 0
+
+    @property
+    def outcome_sign(self) -> int:
+        """1 where the output should rise with the audited outcome, and -1 where it should fall. No data has a say."""
+        output = self.terms.output
+        if output.probability or output.adverse is None or not self.classes:
+            return 1
+        return -self.adverse_sign if self.favourable else self.adverse_sign
+
+    def extra(self, name: str) -> tuple[Column, Floats]:
+        """A column that the spec asks for beside the model's inputs."""
+        extras = self.sample.extras
+        assert extras is not None, "the spec names no further column"
+        position = extras.names.index(name)
+        return extras.columns[position], extras.values[:, position]
 
     def declined(self, scores: Floats) -> Bools:
         cut_off = self.terms.output.cut_off

@@ -50,6 +50,13 @@ def study_problems(spec: Spec, study: Study) -> Iterator[Problem]:
         yield Problem(
             f"The cut-off is {output.cut_off:g}, and the model gives probabilities.", remedy, field=("decision",)
         )
+    prediction = spec.prediction
+    if prediction.points and (output.probability or (study.sample.outcome is not None and not study.classes)):
+        cause = f"The output is {'a probability' if output.probability else 'a predicted quantity'}, and not points."
+        yield Problem(cause, "Remove the scale.", field=("prediction", "points"))
+    if output.probability and output.adverse and study.favourable != (output.adverse == "lower"):
+        cause = f"The cut-off declines those with a {output.adverse} probability of a {prediction.positive_is} outcome."
+        yield Problem(cause, "Check its side, and data.positive.", field=("prediction", "positive_is"))
     for block, choice, parts in (("explainers", spec.explainers, EXPLAINERS), ("checks", spec.checks, CHECKS)):
         for name in choice.named() if choice else ():
             for need in parts[name].needs:

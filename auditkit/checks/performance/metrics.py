@@ -1,0 +1,228 @@
+"""Any metric by group, with an interval. Every interval is in closed form, so nothing is resampled.
+
+Weights count as sampling weights: to multiply them all by one number changes no value and no interval.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Self
+
+import numpy as np
+
+from auditkit import statistics
+from auditkit.arrays import Bools, Floats, Ints
+from auditkit.results.findings import Limits, Worse, breaches
+from auditkit.results.record import Estimate
+from auditkit.statistics import Z95, effective_rows
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Rows that carry weight, with a score that should rise with the outcome."""
+
+    scores: Floats
+    outcome: Floats
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def take(self, rows: Ints | Bools) -> Self:
+        return type(self)(self.scores[rows], self.outcome[rows], self.weights[rows])
+
+    @property
+    def rarer(self) -> int:
+        """For outcomes of 0 and 1, how many rows have the less common one."""
+        events = int(np.count_nonzero(self.outcome))
+        return min(events, len(self) - events)
+
+
+@dataclass(frozen=True, eq=False)
+class Stat:
+    value: float
+    error: float
+    """The standard error: of the value, or of its logarithm for a ratio."""
+    end: Callable[[float], float]
+    """The end of the interval at so many standard errors, below zero for the lower one."""
+
+    def estimate(self, among: int = 1, worse: Worse = "higher") -> Estimate:
+        """As one of several, the end that could raise an alarm is moved out by Bonferroni's rule.
+
+        The other end stays, since to find them all within a limit takes no correction.
+        """
+        wide = -NormalDist().inv_cdf(0.025 / max(1, among))
+        down, up = (wide, Z95) if worse == "higher" else (Z95, wide)
+        return Estimate(value=self.value, low=min(self.value, self.end(-down)), high=max(self.value, self.end(up)))
+
+
+Metric = Callable[[Scored], Stat | None]
+
+
+def by_group(metric: Metric, rows: Scored, codes: Ints, groups: int) -> list[Stat | None]:
+    """The metric for each code from 0 to `groups` - 1, or None where it is undefined. Other codes are left out."""
+    return [metric(part) if len(part) > 1 else None for part in split(rows, codes, groups)]
+
+
+def split(rows: Scored, codes: Ints, groups: int) -> list[Scored]:
+    order = np.argsort(codes, kind="stable")
+    return [rows.take(part) for part in np.split(order, np.searchsorted(codes[order], np.arange(groups + 1)))[1:-1]]
+
+
+def stands_out(estimate: Estimate, chance: float, limits: Limits) -> bool:
+    """Whether one of many values, for which higher is worse, is both over its limit and beyond chance."""
+    return breaches(estimate.value, limits.inner, "higher") and estimate.low > chance
+
+
+def plain(value: float, error: float, low: float = -math.inf, high: float = math.inf) -> Stat:
+    return Stat(value, error, lambda z: min(high, max(low, value + z * error)))
+
+
+def logged(value: float, error: float, floor: float = 0.0) -> Stat:
+    """A ratio. One of zero takes its upper end from `floor`, which is what half a row would have given."""
+    return Stat(value, error, lambda z: (value or floor) * math.exp(min(50, z * error)))
+
+
+def difference(first: Stat, second: Stat) -> Stat:
+    """Between two groups that share no row."""
+    return plain(first.value - second.value, math.hypot(first.error, second.error))
+
+
+def quotient(first: Stat, second: Stat) -> Stat:
+    """Of two ratios, for groups that share no row."""
+    return logged(first.value / second.end(0), math.hypot(first.error, second.error), first.end(0) / second.end(0))
+
+
+def magnitude(stat: Stat) -> Stat:
+    """How far a difference is from 0, either way."""
+    return plain(abs(stat.value), stat.error, low=0)
+
+
+def factor(stat: Stat) -> Stat:
+    """How many times a ratio is from 1, either way: 0.8 and 1.25 are both 1.25."""
+    size = max(stat.end(0), 1 / stat.end(0))
+    return Stat(size, stat.error, lambda z: max(1.0, logged(size, stat.error).end(z)))
+
+
+def average(values: Floats, weights: Floats) -> Stat:
+    value = statistics.mean(values, weights)
+    error = np.linalg.norm(weights * (values - value)) / weights.sum() * _small_sample(len(values))
+    return plain(value, float(error))
+
+
+def mean_outcome(rows: Scored) -> Stat:
+    return average(rows.outcome, rows.weights)
+
+
+def mean_score(rows: Scored) -> Stat:
+    return average(rows.scores, rows.weights)
+
+
+def bias(rows: Scored) -> Stat:
+    """Observed less predicted."""
+    return average(rows.outcome - rows.scores, rows.weights)
+
+
+def rate(rows: Scored) -> Stat:
+    """The share of outcomes that are 1, with Wilson's interval."""
+    p, n = min(1.0, statistics.mean(rows.outcome, rows.weights)), effective_rows(rows.weights)
+
+    def end(z: float) -> float:
+        return (p + z * z / (2 * n) + z * math.sqrt(p * (1 - p) / n + (z / (2 * n)) ** 2)) / (1 + z * z / n)
+
+    return Stat(p, math.sqrt(p * (1 - p) / n), end)
+
+
+def relative_rate(rows: Scored) -> Stat:
+    """The same share, fit to be divided by another: Katz's interval, with half a row added to an empty cell."""
+    p, n = rate(rows).value, effective_rows(rows.weights)
+    held = p if rows.rarer else (p * n + 0.5) / (n + 1)
+    return logged(p, math.sqrt((1 - held) / (held * n)), held)
+
+
+def observed_over_expected(rows: Scored) -> Stat | None:
+    """For outcomes and predictions that are never negative."""
+    weights = rows.weights
+    observed, expected = float(rows.outcome @ weights), float(rows.scores @ weights)
+    if expected <= 0:
+        return None
+    if observed == 0:
+        return logged(0.0, math.sqrt(2), 0.5 * weights.sum() / effective_rows(weights) / expected)
+    value = observed / expected
+    return logged(value, float(np.linalg.norm(weights * (rows.outcome - value * rows.scores))) / observed)
+
+
+def typical_error(rows: Scored) -> Stat | None:
+    """The root of the mean squared error."""
+    squared = average((rows.outcome - rows.scores) ** 2, rows.weights)
+    return logged(math.sqrt(squared.value), squared.error / squared.value / 2) if squared.value else None
+
+
+Influence = tuple[float, Floats]
+"""A value, and each row's part in its error. Two on the same rows can be subtracted, which pairs them."""
+
+
+def auc_influence(rows: Scored) -> Influence | None:
+    """The AUC with ties as half, and DeLong's components by midranks."""
+    if rows.rarer < 2:
+        return None
+    events = rows.outcome > 0
+    rank, bad, good = _shares_by_score(rows)
+    outranked, outranking = np.cumsum(good) - good / 2, 1 - np.cumsum(bad) + bad / 2
+    value = min(1.0, max(0.0, float(bad @ outranked)))
+    bad_scale, good_scale = (_small_sample(int(side.sum())) / rows.weights[side].sum() for side in (events, ~events))
+    parts = np.where(events, (outranked[rank] - value) * bad_scale, (outranking[rank] - value) * good_scale)
+    return value, parts * rows.weights
+
+
+def r2_influence(rows: Scored) -> Influence | None:
+    if len(rows) < 2 or np.ptp(rows.outcome) == 0:
+        return None
+    misses = (rows.outcome - rows.scores) ** 2 * rows.weights
+    spread = (rows.outcome - statistics.mean(rows.outcome, rows.weights)) ** 2 * rows.weights
+    left = float(misses.sum() / spread.sum())
+    return 1 - left, (left * spread - misses) / spread.sum()
+
+
+def auc(rows: Scored) -> Stat | None:
+    found = auc_influence(rows)
+    return found and plain(found[0], float(np.linalg.norm(found[1])), 0, 1)
+
+
+def r2(rows: Scored) -> Stat | None:
+    found = r2_influence(rows)
+    return found and plain(found[0], float(np.linalg.norm(found[1])), high=1)
+
+
+def paired(first: Influence, second: Influence) -> Stat:
+    return plain(first[0] - second[0], float(np.linalg.norm(first[1] - second[1])))
+
+
+def ks(rows: Scored) -> Stat:
+    """The widest gap between the two outcomes' score distributions, with the interval that holds at that score."""
+    rank, bad, good = _shares_by_score(rows)
+    below = rank <= np.argmax(np.abs(np.cumsum(good - bad)))
+    sides = (average(below[side].astype(float), rows.weights[side]) for side in (rows.outcome > 0, rows.outcome == 0))
+    gap = difference(*sides)
+    return plain(abs(gap.value), gap.error, 0, 1)
+
+
+def jeffreys(rows: Scored) -> float:
+    """The one-sided p-value against the claim that the predicted rate is high enough."""
+    from scipy.special import betainc
+
+    n = effective_rows(rows.weights)
+    events = n * rate(rows).value
+    return float(betainc(events + 0.5, n - events + 0.5, min(1.0, mean_score(rows).value)))
+
+
+def _shares_by_score(rows: Scored) -> tuple[Ints, Floats, Floats]:
+    """Each row's place among the distinct scores, and the share of each outcome at each of those."""
+    rank = np.unique(rows.scores, return_inverse=True)[1]
+    bad, good = (np.bincount(rank, rows.weights * side) for side in (rows.outcome, 1 - rows.outcome))
+    return rank, bad / bad.sum(), good / good.sum()
+
+
+def _small_sample(rows: int) -> float:
+    return math.sqrt(rows / max(1, rows - 1))

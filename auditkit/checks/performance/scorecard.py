@@ -1,0 +1,107 @@
+"""A simple model to compare with: points for each band of each input, added up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit.arrays import Bools, Floats, Ints
+from auditkit.checks.performance.fitting import logit, regress
+from auditkit.checks.performance.metrics import Scored, auc, r2
+from auditkit.checks.performance.outcomes import enough, known, known_reference
+from auditkit.explainers.binning import bin_column
+from auditkit.explainers.study import Study
+from auditkit.statistics import mean
+
+MOST_ROWS = 50_000
+"""More rows would take longer, and not change so simple a model."""
+MOST_INPUTS = 40
+FOLDS = 5
+PRIOR_ROWS = 20
+"""Each band's average is pulled towards the overall one by this many rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scorecard:
+    tested: Ints
+    """The positions of the scored rows among those with a known outcome."""
+    scores: Floats
+    importance: dict[str, float]
+    on_reference: bool
+
+
+def band_averages(codes: Ints, outcome: Floats, weights: Floats, learn: Bools) -> Floats:
+    """For every row, the smoothed average outcome of the rows in its band that may be learnt from."""
+    used = weights * learn / weights[learn].mean()
+    totals = np.bincount(codes, used * outcome) + PRIOR_ROWS * mean(outcome, used)
+    return np.asarray((totals / (np.bincount(codes, used) + PRIOR_ROWS))[codes])
+
+
+def held_out_averages(codes: Ints, outcome: Floats, weights: Floats, half: Bools) -> Floats:
+    """Each half's band averages, as learnt from the other half."""
+    return np.where(half, *(band_averages(codes, outcome, weights, learn) for learn in (~half, half)))
+
+
+def alternate(outcome: Floats, rng: np.random.Generator, folds: int = 2) -> Ints:
+    """Random folds that share each kind of outcome evenly."""
+    order = np.lexsort((rng.random(len(outcome)), outcome))
+    return np.argsort(order) % folds
+
+
+def bands(study: Study, feature: int, values: Floats, weights: Floats) -> Ints:
+    column = study.sample.table.columns[feature]
+    return bin_column(column, values, weights, study.settings.feature(column.name)).codes + 1
+
+
+def strongest_input(study: Study) -> tuple[str, float] | None:
+    """The input that best predicts the outcome on its own, with its held-out AUC or R²."""
+    rng, audited = study.rng("strongest_input"), known(study)
+    chosen = rng.permutation(len(audited.rows))[: MOST_ROWS // 2]
+    rows = audited.rows.take(chosen)
+    half, fits = alternate(rows.outcome, rng) == 0, []
+    for j, name in enumerate(study.names):
+        codes = bands(study, j, study.sample.table.values[audited.positions[chosen], j], rows.weights)
+        alone = Scored(held_out_averages(codes, rows.outcome, rows.weights, half), rows.outcome, rows.weights)
+        if fit := (auc if study.classes else r2)(alone):
+            fits.append((name, fit.value))
+    return max(fits, key=lambda fit: fit[1], default=None)
+
+
+def fit_scorecard(study: Study, features: list[int]) -> Scorecard:
+    """Trained on the reference sample if that has outcomes. Otherwise each audit row is scored by the other folds."""
+    rng, audited, earlier = study.rng("scorecard"), known(study), known_reference(study)
+    tested = np.sort(rng.permutation(len(audited.rows))[: 2 * MOST_ROWS])
+    parts = [(study.sample, audited, tested)]
+    if study.reference and earlier and enough(study, earlier.rows):
+        parts.append((study.reference, earlier, rng.permutation(len(earlier.rows))[:MOST_ROWS]))
+    outcome = np.concatenate([found.rows.outcome[chosen] for _, found, chosen in parts])
+    weights = np.concatenate([found.rows.weights[chosen] for _, found, chosen in parts])
+    codes = [
+        bands(study, j, np.concatenate([s.table.values[found.positions[c], j] for s, found, c in parts]), weights)
+        for j in features
+    ]
+    on_reference = len(parts) > 1
+    folds = (np.arange(len(outcome)) >= len(tested)) if on_reference else alternate(outcome, rng, FOLDS)
+    scores, importance = np.zeros(len(outcome)), np.zeros(len(features))
+    for fold in range(1 if on_reference else FOLDS):
+        held = folds == fold
+        learn = ~held & (np.cumsum(~held) <= MOST_ROWS if on_reference else rng.random(len(held)) * len(held) < MOST_ROWS)
+        used, points, intercept = _points(study, codes, outcome, weights, learn)
+        scores[held] = intercept + points[held].sum(axis=1)
+        centred = points[held] - np.average(points[held], axis=0, weights=weights[held])
+        importance[used] += weights[held] @ np.abs(centred)
+    named = {study.names[j]: float(size) for j, size in zip(features, importance, strict=True)}
+    return Scorecard(tested, scores[: len(tested)], named, on_reference)
+
+
+def _points(
+    study: Study, codes: list[Ints], outcome: Floats, weights: Floats, learn: Bools
+) -> tuple[Ints, Floats, float]:
+    """The strongest inputs, each row's points from each of them, and the points that every row gets."""
+    columns = np.array([band_averages(own, outcome, weights, learn) for own in codes])
+    columns = logit(columns) if study.classes else columns
+    columns -= columns.mean(axis=1, keepdims=True)
+    spreads = columns.std(axis=1)
+    used = np.argsort(-spreads, kind="stable")[:MOST_INPUTS]
+    design = columns[used].T / (spreads.max() or 1)
+    coefficients = regress(design[learn], outcome[learn], weights[learn], study.classes, penalty=1.0)[0]
+    return used, design * coefficients[1:], float(coefficients[0])
