@@ -45,7 +45,9 @@ from auditkit.results.wording import fixed, percent
 
 RATIO = (1, np.inf)
 OVERALL = Measure("overall", "Factor between observed and predicted", "higher", Limits(warn=1.25), bounds=RATIO)
-GRADE = Measure("grade", "Factor between observed and predicted, worst grade", "higher", Limits(warn=1.25), bounds=RATIO)
+GRADE = Measure(
+    "grade", "Factor between observed and predicted, worst grade", "higher", Limits(warn=1.25), bounds=RATIO
+)
 BIAS = Measure("bias", "Average miss, in standard deviations of the outcome", "higher", Limits(warn=0.2))
 GRADE_BIAS = Measure("grade_bias", "Average miss in standard deviations, worst grade", "higher", Limits(warn=0.2))
 

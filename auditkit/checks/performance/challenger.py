@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from auditkit.arrays import Floats, Ints
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome
@@ -31,7 +31,7 @@ DRIVERS = 10
 
 
 class ChallengerOptions(LimitOptions):
-    model: ModelOptions | None = None
+    model: ModelOptions | None = Field(None, exclude=True)  # Published settings must hold no path.
     """The model to compare with, given like the audited one. With neither this nor `score`, a scorecard is fitted."""
     score: ColumnName | None = None
     """A column that holds the other model's scores."""
@@ -70,8 +70,8 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     verb = "better than" if lead.low > 0 else "worse than" if lead.high < 0 else "no differently, within chance, from"
     headline = f"{contest.name} predicts {verb} the model."
     message = (
-        f"{contest.name} reaches an {name} of {fixed(other.value, 3)}, and the model {fixed(own.value, 3)}, on the same "
-        f"{len(ours):,} {study.terms.rows}. The challenger’s lead is {span(lead, 3)}."
+        f"{contest.name} reaches an {name} of {fixed(other.value, 3)}, and the model {fixed(own.value, 3)}, on the "
+        f"same {len(ours):,} {study.terms.rows}. The challenger’s lead is {span(lead, 3)}."
     )
     evidence = Challenger(
         name=contest.name,

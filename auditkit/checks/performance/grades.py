@@ -25,7 +25,7 @@ def grades(study: Study) -> list[Graded]:
     cuts = np.unique(quantiles(rows.scores, rows.weights, np.arange(1, 10) / 10))
     codes = np.unique(np.searchsorted(cuts, rows.scores), return_inverse=True)[1]
     while True:
-        parts = split(rows, codes, codes.max() + 1)
+        parts = split(rows, codes, int(codes.max()) + 1)
         small = [i for i, part in enumerate(parts) if (has_small_cell(part) if study.classes else len(part) < FEWEST)]
         if not small:
             break

@@ -84,7 +84,9 @@ def fit_scorecard(study: Study, features: list[int]) -> Scorecard:
     scores, importance = np.zeros(len(outcome)), np.zeros(len(features))
     for fold in range(1 if on_reference else FOLDS):
         held = folds == fold
-        learn = ~held & (np.cumsum(~held) <= MOST_ROWS if on_reference else rng.random(len(held)) * len(held) < MOST_ROWS)
+        learn = ~held & (
+            np.cumsum(~held) <= MOST_ROWS if on_reference else rng.random(len(held)) * len(held) < MOST_ROWS
+        )
         used, points, intercept = _points(study, codes, outcome, weights, learn)
         scores[held] = intercept + points[held].sum(axis=1)
         centred = points[held] - np.average(points[held], axis=0, weights=weights[held])

@@ -1,0 +1,137 @@
+"""Whether approval rates, accuracy and calibration differ by protected group."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.performance import metrics
+from auditkit.checks.performance.groups import Groups, all_groups, group_problems
+from auditkit.checks.performance.metrics import Metric, Scored, Stat, by_group, difference, quotient
+from auditkit.checks.performance.outcomes import blurred, enough, has_small_cell, known, predicts, reading, span
+from auditkit.explainers.part import PROTECTED
+from auditkit.explainers.study import Study
+from auditkit.results.findings import OPEN, Limits, status_of
+from auditkit.results.performance import AdverseImpact, Attribute, Group
+from auditkit.results.results import CheckText
+from auditkit.results.wording import fixed, percent
+from auditkit.statistics import deviation
+
+RATIO = Measure("ratio", "Approval rate over the reference group’s", "lower", Limits(warn=0.8), bounds=(0, 2))
+SCORE_GAP = Measure("score_gap", "Gap in average output, in standard deviations", "higher", Limits(warn=0.5))
+AUC_GAP = Measure("auc_gap", "AUC short of the reference group’s", "higher", Limits(warn=0.05), bounds=(-1, 1))
+ERROR_GAP = Measure("error_gap", "Error over the reference group’s", "higher", Limits(warn=1.25))
+CALIBRATION_GAP = Measure("calibration_gap", "Factor between two groups’ calibration", "higher", Limits(warn=1.25))
+
+
+def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    first = SCORE_GAP if study.terms.output.cut_off is None else RATIO
+    attributes, readings = [], list[Reading]()
+    among = sum(len(groups.others) for groups in all_groups(study))
+    for groups in all_groups(study):
+        if groups.others:
+            attributes.append(_compare(study, groups, among, limits, readings))
+        else:
+            text = f"There are not two groups of {study.terms.label(groups.name)} large enough to compare."
+            readings.append(Reading(first, None, text, text, len(study.sample), subject=(groups.name,)))
+    raised = [r for r in readings if status_of(r.value, r.interval, limits[r.measure.name], r.measure.worse) in OPEN]
+    if not any(r.measure is first for r in raised):
+        worst = (min if first is RATIO else max)(
+            (r for r in readings if r.measure is first), key=lambda r: r.value or 0
+        )
+        raised.insert(0, replace(worst, subject=()))
+    return Outcome(raised, AdverseImpact(classes=study.classes, attributes=attributes))
+
+
+def _outcomes(study: Study, groups: Groups, metric: Metric, applies: bool) -> list[Stat | None]:
+    if study.sample.outcome is None or not applies:
+        return [None] * len(groups.labels)
+    found = known(study)
+    codes = groups.codes[found.positions]
+    return by_group(
+        lambda rows: metric(rows) if enough(study, rows, 15) else None, found.rows, codes, len(groups.labels)
+    )
+
+
+def _compare(
+    study: Study, groups: Groups, among: int, limits: Mapping[str, Limits], readings: list[Reading]
+) -> Attribute:
+    """The attribute's table. Its readings are added to the list."""
+    assert groups.reference is not None
+    base, weights, decides = groups.reference, study.sample.weights, study.terms.output.cut_off is not None
+    approved = ~study.declined(study.scores) if decides else np.zeros(len(weights))
+    parts = metrics.split(Scored(study.scores, approved.astype(float), weights), groups.codes, len(groups.labels))
+    small = [has_small_cell(part) for part in parts]
+    rounded = any(small) or bool((groups.codes[weights > 0] < 0).any())
+    rates = [metrics.relative_rate(part) for part in parts]
+    shown = [round(r.value, 1 if hide else 2 if rounded else 8) for r, hide in zip(rates, small, strict=True)]
+    said = [f"{'about ' if hide else ''}{percent(rate, 0)}" for rate, hide in zip(shown, small, strict=True)]
+    signless = study.sample.outcome is not None and not (known(study).rows.outcome < 0).any()
+    fits = _outcomes(study, groups, metrics.auc if study.classes else metrics.typical_error, True)
+    levels = _outcomes(study, groups, metrics.observed_over_expected, predicts(study) and signless)
+    spread, table = deviation(study.scores, weights) or 1, []
+    for i, (label, part) in enumerate(zip(groups.labels, parts, strict=True)):
+        rows, ratio, standard = round(len(part), -1) if rounded else len(part), None, None
+        who, subject = f"{study.terms.label(groups.name)} “{label}”", (groups.name, label)
+        whom = f"“{groups.labels[base]}”"
+        if i != base:
+            gap = difference(metrics.mean_score(part), metrics.mean_score(parts[base]))
+            gap = metrics.plain(gap.value / spread, gap.error / spread)
+            standard = gap.estimate()
+            if decides:
+                ratio = quotient(rates[i], rates[base]).estimate(among, "lower")
+                ratio = blurred(ratio, 0.05 if small[i] or small[base] else 0.001) if rounded else ratio
+                headline = f"For {who} the model approves {said[i]}, against {said[base]} for {whom}."
+                message = f"{headline} The ratio is {span(ratio)}, on {'about ' * rounded}{rows:,} {study.terms.rows}."
+                readings.append(reading(RATIO, ratio, headline, message, rows, subject))
+            else:
+                side = "higher" if gap.value > 0 else "lower"
+                headline = f"The {study.terms.output.label} is {side} on average for {who} than for {whom}."
+                message = f"{headline} The gap is {fixed(abs(gap.value))} standard deviations."
+                size = metrics.magnitude(gap).estimate(among)
+                readings.append(reading(SCORE_GAP, size, headline, message, rows, subject))
+            tests: list[tuple[Measure, list[Stat | None], Callable[[Stat, Stat], Stat], int, str]] = [
+                (AUC_GAP, fits, lambda own, other: difference(other, own), 0, "AUC")
+                if study.classes
+                else (ERROR_GAP, fits, quotient, 1, "typical error"),
+                (CALIBRATION_GAP, levels, lambda a, b: metrics.factor(quotient(a, b)), 1, "observed over predicted"),
+            ]
+            for measure, stats, contrast, chance, name in tests:
+                if (own := stats[i]) and (other := stats[base]):
+                    estimate = contrast(own, other).estimate(2 * among)
+                    if metrics.stands_out(estimate, chance, limits[measure.name]):
+                        headline = f"The model’s accuracy differs between {who} and {whom}."
+                        message = f"{headline} Its {name} is {fixed(own.value)} against {fixed(other.value)}."
+                        readings.append(reading(measure, estimate, headline, message, rows, subject))
+        fit, level = fits[i], levels[i]
+        table.append(
+            Group(
+                label=label,
+                rows=rows,
+                approved=shown[i] if decides else None,
+                ratio=ratio,
+                difference=standard,
+                fit=fit.estimate() if fit else None,
+                calibration=level.estimate() if level else None,
+            )
+        )
+    return Attribute(name=groups.name, reference=groups.labels[base], rounded=rounded, groups=table)
+
+
+ADVERSE_IMPACT = Check(
+    "adverse_impact",
+    CheckText(
+        title="Differences between protected groups",
+        question="Do approval rates, accuracy or calibration differ by protected group?",
+        method="Each group’s approval rate over the reference group’s, with Katz’s interval, or without a cut-off the "
+        "standardised mean difference. The end of the interval that could raise an alarm allows for the number of "
+        "groups. Gaps in accuracy and calibration are raised only if over their limit and beyond chance.",
+        advice="See which inputs carry the gap, and whether a model with a smaller one would do as well. The limits "
+        "are conventions, and a result within them is no legal finding.",
+    ),
+    (RATIO, SCORE_GAP, AUC_GAP, ERROR_GAP, CALIBRATION_GAP),
+    run,
+    needs=(PROTECTED,),
+    problems=group_problems,
+)

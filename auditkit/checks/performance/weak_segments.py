@@ -1,0 +1,146 @@
+"""Where the model is worst: searched for on one half of the rows, and confirmed on the other."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from auditkit.arrays import Bools, Floats
+from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.performance.fitting import expit, logit, regress
+from auditkit.checks.performance.metrics import Scored, factor, observed_over_expected, quotient, stands_out
+from auditkit.checks.performance.outcomes import ENOUGH, blurred, enough, event, known, predicts, reading, too_few
+from auditkit.checks.performance.scorecard import alternate
+from auditkit.explainers.binning import Bins, bin_column
+from auditkit.explainers.part import FEATURES, OUTCOME
+from auditkit.explainers.study import Study
+from auditkit.results.findings import Limits
+from auditkit.results.results import CheckText
+from auditkit.results.wording import fixed, percent
+
+ERROR = Measure("error", "Squared error in a segment over that elsewhere", "higher", Limits(warn=1.5))
+LEVEL = Measure("level", "Factor between a segment’s outcomes and its scores", "higher", Limits(warn=1.25))
+CONFIRMED = Measure("confirmed", "Weak segments confirmed on fresh rows", "higher", Limits(warn=0), "count")
+MOST_ROWS, SEGMENTS = 100_000, 2
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    conditions: tuple[tuple[int, range], ...]
+    inside: Bools
+    strength: float
+
+
+def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    rng, audited = study.rng("weak_segments"), known(study)
+    chosen = rng.permutation(len(audited.rows))[:MOST_ROWS]
+    rows = audited.rows.take(chosen)
+    if not enough(study, rows) or len(rows) < 4 * ENOUGH:
+        unsure = too_few(study, ERROR, "where the model is worst").readings[0]
+        return Outcome([replace(unsure, message=f"{unsure.message} It also takes {4 * ENOUGH} in all.")])
+    table = study.sample.table.take(audited.positions[chosen])
+    bins = [
+        bin_column(column, values, rows.weights, study.settings.feature(column.name))
+        for column, values in zip(table.columns, table.values.T, strict=True)
+    ]
+    search, views = alternate(rows.outcome, rng) == 0, _views(study, rows)
+    candidates = [(m, view, s) for m, view in views.items() for s in _search(view, bins, search, m is LEVEL)]
+    raised: list[tuple[Segment, Reading]] = []
+    for measure, view, segment in candidates:
+        inside, outside = (view.take(~search & side) for side in (segment.inside, ~segment.inside))
+        own, rest = (observed_over_expected(part) if len(part) >= ENOUGH // 2 else None for part in (inside, outside))
+        if own is None or rest is None:
+            continue
+        ratio = quotient(own, rest)
+        estimate = blurred((factor(ratio) if measure is LEVEL else ratio).estimate(len(candidates)), 0.01)
+        names = tuple(sorted(study.names[j] for j, _ in segment.conditions))
+        told = any(
+            found.subject == names or (segment.inside & other.inside).sum() > segment.inside.sum() / 2
+            for other, found in raised
+        )
+        if stands_out(estimate, 1, limits[measure.name]) and not told:
+            where = " and ".join(
+                f"{study.terms.label(study.names[j])} “{bins[j].describe(kept)}”" for j, kept in segment.conditions
+            )
+            what = "the model’s squared error is"
+            if measure is LEVEL:
+                what = f"the outcome {event(study)} is"
+            size = f"{fixed(estimate.value, 1)} times {'rarer than' if ratio.value < 1 else 'as much as'}"
+            share = percent(float(rows.weights[segment.inside].sum() / rows.weights.sum()), 0)
+            message = (
+                f"For {where} ({share} of the {study.terms.rows}), {what} {size} elsewhere, allowing for the scores. "
+                "The segment was found on half of the rows, and measured on the other half."
+            )
+            headline = f"The model is less accurate for {where}."
+            raised.append((segment, reading(measure, estimate, headline, message, len(inside), names)))
+    headline = "No weak segment was confirmed on fresh rows."
+    message = f"{headline} A small or mild one can escape a search of {len(rows):,} {study.terms.rows}."
+    return Outcome([found for _, found in raised] or [Reading(CONFIRMED, 0, headline, message, len(rows))])
+
+
+def _views(study: Study, rows: Scored) -> dict[Measure, Scored]:
+    """What happened beside what the score leads one to expect, so that a segment is not weak just for being risky."""
+    scores, outcome, weights = rows.scores, rows.outcome, rows.weights
+    if not study.classes:
+        squares, power = (outcome - scores) ** 2, 0.0
+        if scores.min() > 0 and np.ptp(scores) > 0 and squares.any():  # Errors may grow with the amount.
+            slope = regress(np.log(scores), np.log(squares + squares.mean() / 1000), weights, False)[0][1]
+            power = float(np.clip(slope, 0, 2))
+        return {ERROR: Scored(np.abs(scores) ** power, squares, weights)}
+    ranks = logit((np.searchsorted(np.sort(scores), scores) + 0.5) / len(scores))
+    standard = (scores - scores.mean()) / (scores.std() or 1)
+    columns: Floats = logit(scores)[:, None] if predicts(study) else np.column_stack([standard, ranks])
+    coefficients = regress(columns, outcome, weights, True, penalty=0.1)[0]
+    p = np.clip(expit(coefficients[0] + columns @ coefficients[1:]), 1e-4, 1 - 1e-4)
+    return {LEVEL: Scored(p, outcome, weights), ERROR: Scored(p * (1 - p), (outcome - p) ** 2, weights)}
+
+
+def _search(view: Scored, bins: list[Bins], search: Bools, either_way: bool) -> Iterator[Segment]:
+    left = search.copy()
+    for _ in range(SEGMENTS):
+        best = _narrow(view, bins, left, Segment((), np.ones(len(view), bool), 0), either_way)
+        if not best.conditions:
+            return
+        finer = _narrow(view, bins, left, best, either_way)
+        best = finer if finer.strength > 1.2 * best.strength else best
+        yield best
+        left &= ~best.inside
+
+
+def _narrow(view: Scored, bins: list[Bins], left: Bools, parent: Segment, either_way: bool) -> Segment:
+    """The parent with the one further condition that sets it most apart: a run of ranges, or a category."""
+    weights = view.weights * left
+    expected = weights * view.scores
+    excess = weights * view.outcome - expected * (weights @ view.outcome) / expected.sum()
+    fewest, best = max(ENOUGH, int(left.sum()) // 50), parent
+    parts = [part * parent.inside for part in (excess, expected, left)]
+    for j, own in enumerate(bins):
+        runs = [range(a, b) for a in range(len(own)) for b in range(a + 1, max(own.ranges, a + 1) + 1)]
+        if len(own) < 2 or j in dict(parent.conditions):
+            continue
+        starts, stops = np.array([(run.start, run.stop) for run in runs]).T
+        sums = (np.cumsum(np.bincount(own.codes + 1, part, len(own) + 1)) for part in parts)
+        gap, mass, count = (total[stops] - total[starts] for total in sums)
+        spread = np.sqrt(np.maximum(mass * (1 - mass / expected.sum()), 1e-300))
+        strength = np.where((count >= fewest) & (2 * count <= 1.2 * left.sum()), gap, 0) / spread
+        strength = np.abs(strength) if either_way else strength
+        if strength.max() > best.strength:
+            kept = runs[int(np.argmax(strength))]
+            inside = parent.inside & (own.codes >= kept.start) & (own.codes < kept.stop)
+            best = Segment((*parent.conditions, (j, kept)), inside, float(strength.max()))
+    return best
+
+
+WEAK_SEGMENTS = Check(
+    "weak_segments",
+    CheckText(
+        title="Weak segments",
+        question="Is there a part of the population for which the model is clearly worse?",
+        method="Segments of one or two inputs are searched for on half of the rows, and measured on the other half "
+        "against the rest. Outcomes and squared errors are taken relative to what the scores lead one to expect.",
+        advice="Look for a missing input or a data fault in the segment. Until it is mended, rely less on it there.",
+    ),
+    (ERROR, LEVEL, CONFIRMED),
+    run,
+    needs=(OUTCOME, FEATURES),
+)

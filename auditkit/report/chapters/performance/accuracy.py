@@ -1,0 +1,117 @@
+"""How well the model ranks and predicts, where it is worst, and how another model compares."""
+
+from collections.abc import Iterator
+
+from auditkit.report.blocks import Block, Chapter, Figure, Findings, Heading, Table, Text
+from auditkit.report.charts.chart import MUTED, Ticks
+from auditkit.report.charts.lines import Line, Lines
+from auditkit.results.performance import Calibration, Challenger, Discrimination
+from auditkit.results.record import Estimate
+from auditkit.results.results import Results
+from auditkit.results.wording import fixed, percent
+
+SWAPS = ("Both approve", "Only the model approves", "Only the challenger approves", "Both decline")
+
+
+def ranged(estimate: Estimate | None) -> str:
+    return f"{fixed(estimate.value)} ({fixed(estimate.low)} to {fixed(estimate.high)})" if estimate else "–"
+
+
+def measured(results: Results, *checks: str) -> list[Block]:
+    found = [finding for finding in results.findings_of(*checks) if finding.status != "not_applicable"]
+    return [Findings(found[:6])] if found else []
+
+
+def chapter(results: Results) -> Chapter:
+    evidence, blocks = results.evidence, measured(results, "discrimination", "calibration")
+    if evidence.discrimination:
+        blocks += _ranking(results, evidence.discrimination)
+    if evidence.calibration:
+        blocks += _calibration(evidence.calibration)
+    if segments := measured(results, "weak_segments"):
+        blocks += [Heading("Where it is worst"), *segments]
+    if contest := measured(results, "challenger"):
+        blocks += [Heading("Against another model"), *contest]
+    if evidence.challenger:
+        blocks += _challenger(results, evidence.challenger)
+    return Chapter("performance", "How well does the model predict?", blocks)
+
+
+def _ranking(results: Results, found: Discrimination) -> Iterator[Block]:
+    name, output = "AUC" if found.classes else "R²", results.terms.output
+    figures = {name: found.fit, **found.others, f"{name} on the reference sample": found.reference_fit}
+    yield Text("With 95% intervals: " + "; ".join(f"{k} {ranged(v)}" for k, v in figures.items() if v) + ".")
+    show = (lambda value: percent(value, 1)) if found.classes else output.show
+    starts = [0.0, *(grade.up_to for grade in found.grades)]
+    rows = [
+        [
+            f"{i + 1} ({100 * starts[i]:.0f}–{100 * grade.up_to:.0f}%)",
+            f"{grade.rows:,}",
+            output.show(grade.output) if grade.predicted is None else show(grade.predicted),
+            show(grade.observed.value),
+            f"{show(grade.observed.low)} to {show(grade.observed.high)}",
+            *([] if grade.events is None else [percent(grade.events, 0)]),
+            *([] if grade.jeffreys is None else [fixed(grade.jeffreys, 3)]),
+        ]
+        for i, grade in enumerate(found.grades)
+    ]
+    if len(rows) > 1:
+        first, last = found.grades[0], found.grades[-1]
+        header = ["Grade", "Rows", "Score" if first.predicted is None else "Predicted", "Observed", "95% interval"]
+        yield Table(
+            "grades",
+            f"The {'rate of' if found.classes else 'average'} {found.event} runs from {show(first.observed.value)} in "
+            f"the first grade to {show(last.observed.value)} in the last",
+            [*header, "Of all cases", "Jeffreys p"][: len(rows[0])],
+            rows,
+            caption="Grades are tenths by score, joined where a count would be under ten."
+            + ("" if first.jeffreys is None else " A small Jeffreys p says that the prediction is too low."),
+        )
+
+
+def _calibration(found: Calibration) -> Iterator[Block]:
+    figures = {"Observed over predicted": found.ratio, "slope": found.slope, "Brier skill": found.brier_skill}
+    summary = "; ".join(f"{name} {ranged(value)}" for name, value in figures.items() if value)
+    if len(found.grades) < 2:
+        return
+    predicted, seen = [grade.predicted or 0 for grade in found.grades], [grade.observed for grade in found.grades]
+    near = sum(e.low <= p <= e.high for p, e in zip(predicted, seen, strict=True))
+    ticks: Ticks = "percent" if found.classes else "number"
+    lines = [
+        Line(predicted, predicted, colour=MUTED, label="as predicted", style="--"),
+        Line(predicted, [e.value for e in seen], ([e.low for e in seen], [e.high for e in seen]), label="observed"),
+    ]
+    yield Figure(
+        f"The prediction lies within the 95% interval of the outcomes in {near} of {len(seen)} grades",
+        Lines(lines, "predicted", f"observed {'rate of ' * found.classes}{found.event}", ticks, ticks, wide=True),
+        f"{summary}. A slope under 1 means that the predictions lie too far apart.",
+    )
+
+
+def _challenger(results: Results, found: Challenger) -> Iterator[Block]:
+    if swap := found.swap:
+        yield Table(
+            "swap_set",
+            f"At equal approval rates, {percent(swap.moved, 0)} of decisions would change",
+            ["", "Rows", f"Rate of {found.event}"],
+            [
+                [
+                    name,
+                    "under 10" if count is None else f"{count:,}",
+                    f"{percent(rate.value)} ({percent(rate.low)} to {percent(rate.high)})" if rate else "not shown",
+                ]
+                for name, count, rate in zip(SWAPS, swap.counts, swap.rates, strict=True)
+            ],
+            caption="Only rows with an outcome are counted, so nothing is known of applicants who were never booked. "
+            "A rate is not shown if it would give away a count of under ten."
+            + " Counts are rounded to tens."
+            * swap.rounded,
+        )
+    if found.drivers:
+        label, widest = results.terms.label, max(found.drivers, key=lambda d: abs(d.model - d.challenger))
+        yield Table(
+            "challenger_drivers",
+            f"Among their main inputs, the two differ most on {label(widest.feature)}",
+            ["Share of all contributions", "Model", "Challenger"],
+            [[label(d.feature), percent(d.model, 0), percent(d.challenger, 0)] for d in found.drivers],
+        )

@@ -1,0 +1,78 @@
+"""How one set of rows differs from another: over time, and between protected groups."""
+
+from auditkit.report.blocks import Chapter, Figure, Heading, Table, Text
+from auditkit.report.chapters.performance.accuracy import measured, ranged
+from auditkit.report.charts.bars import Bar, Bars
+from auditkit.report.charts.chart import BLUE, ORANGE
+from auditkit.results.performance import Attribute, Gap
+from auditkit.results.results import Results
+from auditkit.results.wording import capital, fixed, number, percent
+
+SHOWN = 8
+
+
+def drift(results: Results) -> Chapter:
+    blocks, found = measured(results, "drift"), results.evidence.drift
+    if found:
+        inputs = {results.terms.label(name): psi for name, psi in list(found.inputs.items())[:SHOWN]}
+        for shifts, axis in (
+            (inputs, "PSI against the reference sample"),
+            (found.periods, "PSI of the output against the first period"),
+        ):
+            if shifts:
+                top = max(shifts, key=lambda name: shifts[name].value)
+                title = f"The largest shift is in {top}, with a PSI of {fixed(shifts[top].value, 3)}"
+                bars = [Bar(name, psi.value, psi.interval) for name, psi in shifts.items()]
+                blocks.append(Figure(title, Bars(bars, axis), "A line that reaches zero could be chance alone."))
+        blocks += [_gap(results, found.gap)] if found.gap else []
+    return Chapter("drift", "Has the population moved?", blocks)
+
+
+def groups(results: Results) -> Chapter:
+    blocks, evidence, label = measured(results, "adverse_impact"), results.evidence, results.terms.label
+    if impact := evidence.adverse_impact:
+        blocks += [_table(results, i, attribute, impact.classes) for i, attribute in enumerate(impact.attributes)]
+        note = (
+            "Brackets hold 95% intervals. The score gap is in standard deviations. Groups of under ten are left out, "
+            "and a dash means too few outcomes to test. A gap does not show its cause."
+        )
+        blocks += [Text(note, "note")] if impact.attributes else []
+    if found := measured(results, "proxies"):
+        blocks += [Heading("Inputs that stand in for a protected attribute"), *found]
+    if proxies := evidence.proxies:
+        rows = [[label(p.feature), f"{label(p.attribute)}: {p.group}", ranged(p.auc)] for p in proxies.strongest]
+        header = ["Input", "Group told from the reference group", "Held-out AUC"]
+        blocks.append(Table("proxies", "The inputs that reveal most", header, rows, "llr", "Chance gives 0.5."))
+        blocks += [_gap(results, gap) for gap in proxies.gaps[:3]]
+    return Chapter("groups", "Do protected groups fare differently?", blocks)
+
+
+def _table(results: Results, index: int, found: Attribute, classes: bool) -> Table:
+    columns = {
+        "Group": [group.label for group in found.groups],
+        "Rows": [f"{group.rows:,}" for group in found.groups],
+        "Approved": ["–" if group.approved is None else percent(group.approved, 0) for group in found.groups],
+        "Ratio": [ranged(group.ratio) for group in found.groups],
+        "Score gap": [fixed(group.difference.value) if group.difference else "–" for group in found.groups],
+        "AUC" if classes else "Typical error": [ranged(group.fit) for group in found.groups],
+        "Observed / predicted": [ranged(group.calibration) for group in found.groups],
+    }
+    columns = {name: cells for name, cells in columns.items() if set(cells) != {"–"}}
+    return Table(
+        f"groups_{index + 1}",
+        f"{capital(results.terms.label(found.name))}: each group against “{found.reference}”",
+        list(columns),
+        list(zip(*columns.values(), strict=True)),
+        caption="Rows are rounded to tens, and a rate that rests on under ten rows to the nearest 10%." * found.rounded,
+    )
+
+
+def _gap(results: Results, gap: Gap) -> Figure:
+    label, parts = results.terms.label, list(gap.parts.items())[:SHOWN]
+    bars = [Bar(label(name), part.value, part.interval, ORANGE if part.value > 0 else BLUE) for name, part in parts]
+    lead = max(gap.parts, key=lambda name: gap.parts[name].value / gap.total.value)
+    return Figure(
+        f"{capital(label(lead))} carries the largest part of the gap between {gap.between}",
+        Bars(bars, f"difference in mean SHAP value ({gap.scale})"),
+        f"The whole gap, first less second, is {number(gap.total.value, 2)}. Related inputs can trade their parts.",
+    )

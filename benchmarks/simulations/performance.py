@@ -1,0 +1,60 @@
+"""Lenders of varied size and risk, whose model is the true one unless a fault is planted."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.simulations import Simulation
+from tests.helpers import study_of
+
+
+def lender(rng, rows, fault=None):
+    width, base = int(rng.integers(3, 40)), rng.uniform(-1.3, -0.5)
+
+    def draw():
+        frame = pd.DataFrame(rng.normal(size=(rows, width)), columns=[f"x{j + 1}" for j in range(width)])
+        return frame.assign(kind=rng.choice(list("abcd"), rows, p=[0.6, 0.25, 0.13, 0.02]))
+
+    def risk(d, shift=0.0, second=0.9):
+        return 1 / (1 + np.exp(-(base + shift + 0.9 * d.x1 + second * d.x2)))
+
+    X, reference, others = draw(), draw(), int(rng.integers(1, 6))
+    group = np.where(rng.random(rows) < 0.3, "minority", rng.choice([f"g{i}" for i in range(others)], rows))
+    X["x1"] += 1.5 * (group == "minority") * (fault == "impact") + (fault == "drift")
+    X["x3"] += 2 * (group == "minority") * (fault == "proxy")
+    truth = risk(X, 3.0 * (X.x3 > 0.6) * (fault == "segment"), 1.5 if fault == "omitted" else 0.9)
+    y, earlier = rng.random(rows) < truth, rng.random(rows) < risk(reference)
+    models = {
+        "reversed": lambda d: 1 - risk(d),
+        "odds": partial(risk, shift=1.4),
+        "omitted": partial(risk, second=0),
+    }
+    study = study_of(
+        models.get(fault, risk),
+        X,
+        y.astype(float),
+        reference=(reference, earlier.astype(float)),
+        extras=pd.DataFrame({"group": group}),
+        probability=True,
+        decision={"decline_above": 0.5},
+        protected={"group": {}},
+        budget=1000,
+    )
+    # Attributions never change a status, and would take most of the time.
+    return replace(
+        study, loaded=None, reference=replace(study.reference, score=study.model.predict(study.reference.table))
+    )
+
+
+FAULTS = {
+    "discrimination": ("reversed", "the other class’s probability"),
+    "calibration": ("odds", "odds four times too high"),
+    "weak_segments": ("segment", "a segment whose log-odds are 3 higher than scored"),
+    "challenger": ("omitted", "the strongest input is ignored"),
+    "drift": ("drift", "an input moves by one standard deviation"),
+    "adverse_impact": ("impact", "a group is 1.5 standard deviations worse on a main input"),
+    "proxies": ("proxy", "an input differs by two standard deviations between groups"),
+}
+SIMULATIONS = [Simulation(name, words, lender, partial(lender, fault=key)) for name, (key, words) in FAULTS.items()]

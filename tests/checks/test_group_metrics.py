@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score, roc_curve
+
+from auditkit.checks.performance import metrics
+from auditkit.checks.performance.drift import psi
+from auditkit.checks.performance.fitting import logit, regress
+from auditkit.checks.performance.metrics import Scored
+
+
+def counts(events, rows, score=0.01):
+    return Scored(np.full(rows, score), 1.0 * (np.arange(rows) < events), np.ones(rows))
+
+
+@pytest.fixture
+def rows():
+    rng = np.random.default_rng(0)
+    scores = rng.uniform(0.05, 0.95, 900).round(1).clip(0.1, 0.9)
+    return Scored(scores, 1.0 * (rng.random(900) < scores), rng.uniform(0.2, 3, 900))
+
+
+def test_known_answers():
+    seven = Scored(np.array([0.9, 0.6, 0.4, 0.7, 0.4, 0.3, 0.1]), counts(3, 7).outcome, np.ones(7))
+    area = metrics.auc(seven)
+    assert (area.value, area.error, metrics.ks(seven).value) == pytest.approx((0.791667, 0.192450, 0.5), abs=1e-6)
+    assert metrics.jeffreys(counts(15, 1000)) == pytest.approx(0.06323, abs=1e-5)
+    assert metrics.jeffreys(counts(0, 50)) == pytest.approx(0.68512, abs=1e-5)
+    assert psi(np.array([5.0, 3, 2]), np.array([4.0, 3, 3]), 1e9, 1e9).value == pytest.approx(0.062861, abs=1e-6)
+    ratio = metrics.quotient(*(metrics.relative_rate(counts(*pair)) for pair in ((14, 25), (350, 500)))).estimate()
+    assert (ratio.value, *ratio.interval) == pytest.approx((0.8, 0.56, 1.14), abs=0.005)
+
+
+def test_weighted_metrics_match_scikit_learn(rows):
+    assert metrics.auc(rows).value == pytest.approx(
+        roc_auc_score(rows.outcome, rows.scores, sample_weight=rows.weights)
+    )
+    false, true, _ = roc_curve(rows.outcome, rows.scores, sample_weight=rows.weights)
+    assert metrics.ks(rows).value == pytest.approx(np.abs(true - false).max())
+    heavier = Scored(rows.scores, rows.outcome, 1000 * rows.weights)
+    assert metrics.auc(heavier).error == pytest.approx(metrics.auc(rows).error)
+
+
+def test_intervals_and_slope_match_statsmodels(rows):
+    api = pytest.importorskip("statsmodels.api")
+    wilson = api.stats.proportion_confint(14, 25, method="wilson")
+    assert metrics.rate(counts(14, 25)).estimate().interval == pytest.approx(wilson)
+    fit = api.Logit(rows.outcome, api.add_constant(logit(rows.scores))).fit(disp=0, cov_type="HC0")
+    ours = regress(logit(rows.scores), rows.outcome, np.ones(len(rows)), True)
+    np.testing.assert_allclose(ours, [fit.params, fit.bse], atol=1e-5)
+
+
+def test_groups_match_fairlearn(rows):
+    fairlearn, codes = pytest.importorskip("fairlearn.metrics"), np.arange(len(rows)) % 3
+    frame = fairlearn.MetricFrame(
+        metrics=roc_auc_score,
+        y_true=rows.outcome,
+        y_pred=rows.scores,
+        sensitive_features=codes,
+        sample_params={"sample_weight": rows.weights},
+    )
+    assert [stat.value for stat in metrics.by_group(metrics.auc, rows, codes, 3)] == pytest.approx(list(frame.by_group))
