@@ -111,7 +111,8 @@ def compute(planned: Plan, progress: Progress, today: date | None = None) -> Res
 
 
 def inputs_of(planned: Plan) -> dict[str, Source]:
-    prepared, others = planned.prepared, dict[str, tuple[str | None, str | None]]()
+    prepared = planned.prepared
+    others = {"challenger": prepared.rival_source}
     if planned.policy:
         others["policy"] = planned.policy.document.path.name, planned.policy.document.digest
     if prepared.templates:

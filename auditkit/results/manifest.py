@@ -17,7 +17,7 @@ class Manifest(Record):
     created: datetime
     seed: int
     inputs: dict[str, Source]
-    """By role: spec, model, data, reference, policy, template, logo, font."""
+    """By role: spec, model, data, reference, challenger, policy, template, logo, font."""
     settings: dict[str, Any]
     """The options in force for each explainer and check that ran, defaults included."""
     worse: dict[str, Worse] = {}

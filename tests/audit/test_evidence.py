@@ -199,3 +199,11 @@ def test_other_rows_from_the_same_population_are_noise(release, tmp_path, curves
 def test_noise_is_the_two_sample_z_test():
     assert [exceeds_noise(0, new, (-3, 3), (new - 4, new + 4)) for new in (4.9, 5.1, -5.1)] == [False, True, True]
     assert exceeds_noise(0, 9, None, (8, 10)) is None
+
+
+def test_a_challengers_file_is_an_input_too(release):
+    (release.folder / "rival.py").write_text("def predict(d):\n    return d.x2\n")
+    release.write(y=normal(300, 2).x1, checks={"challenger": {"model": {"callable": "rival.py:predict"}}})
+    release.run()
+    digest = hashlib.sha256((release.folder / "rival.py").read_bytes()).hexdigest()
+    assert release.results["manifest"]["inputs"]["challenger"]["sha256"] == digest
