@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from auditkit.report.blocks import Block, Chapter, Figure, Findings, Heading, Table, Text
 from auditkit.report.charts.chart import MUTED, Ticks
 from auditkit.report.charts.lines import Line, Lines
+from auditkit.results.findings import OPEN, open_findings
 from auditkit.results.performance import Calibration, Challenger, Discrimination
 from auditkit.results.record import Estimate
 from auditkit.results.results import Results
@@ -19,7 +20,8 @@ def ranged(estimate: Estimate | None) -> str:
 
 def measured(results: Results, *checks: str) -> list[Block]:
     found = [finding for finding in results.findings_of(*checks) if finding.status != "not_applicable"]
-    return [Findings(found[:6])] if found else []
+    ordered = open_findings(found) + [finding for finding in found if finding.status not in OPEN]
+    return [Findings(ordered[:6])] if found else []
 
 
 def chapter(results: Results) -> Chapter:

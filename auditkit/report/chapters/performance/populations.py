@@ -3,7 +3,7 @@
 from auditkit.report.blocks import Chapter, Figure, Heading, Table, Text
 from auditkit.report.chapters.performance.accuracy import measured, ranged
 from auditkit.report.charts.bars import Bar, Bars
-from auditkit.report.charts.chart import BLUE, ORANGE
+from auditkit.report.charts.chart import PALE_BLUE, PALE_ORANGE
 from auditkit.results.performance import Attribute, Gap
 from auditkit.results.results import Results
 from auditkit.results.wording import capital, fixed, number, percent
@@ -21,8 +21,8 @@ def drift(results: Results) -> Chapter:
         ):
             if shifts:
                 top = max(shifts, key=lambda name: shifts[name].value)
-                title = f"The largest shift is in {top}, with a PSI of {fixed(shifts[top].value, 3)}"
-                bars = [Bar(name, psi.value, psi.interval) for name, psi in shifts.items()]
+                title = f"The largest PSI is {fixed(shifts[top].value, 3)}, for {top}"
+                bars = [Bar(name, psi.value, psi.interval, PALE_BLUE) for name, psi in shifts.items()]
                 blocks.append(Figure(title, Bars(bars, axis), "A line that reaches zero could be chance alone."))
         blocks += [_gap(results, found.gap)] if found.gap else []
     return Chapter("drift", "Has the population moved?", blocks)
@@ -69,7 +69,10 @@ def _table(results: Results, index: int, found: Attribute, classes: bool) -> Tab
 
 def _gap(results: Results, gap: Gap) -> Figure:
     label, parts = results.terms.label, list(gap.parts.items())[:SHOWN]
-    bars = [Bar(label(name), part.value, part.interval, ORANGE if part.value > 0 else BLUE) for name, part in parts]
+    bars = [
+        Bar(label(name), part.value, part.interval, PALE_ORANGE if part.value > 0 else PALE_BLUE)
+        for name, part in parts
+    ]
     lead = max(gap.parts, key=lambda name: gap.parts[name].value / gap.total.value)
     return Figure(
         f"{capital(label(lead))} carries the largest part of the gap between {gap.between}",
