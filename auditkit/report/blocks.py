@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from auditkit.report.charts.chart import FULL, Chart, Ticks
+from auditkit.narrative.vocabulary import STATUS, TRUST
+from auditkit.report.charts.chart import FULL, Chart, Ticks, printed_width
 from auditkit.results.findings import Finding, Status, Trust
 from auditkit.results.results import Results
 from auditkit.results.terms import Output
@@ -55,6 +56,21 @@ class Table:
     caption: str = ""
     most: int = 25
     """Further rows are counted and not printed."""
+
+    def widths(self) -> list[float]:
+        """Each column's share of the page. Left to itself, WeasyPrint would measure every cell many times over."""
+
+        def room(cell: str | Mark) -> float:
+            return 16 + 1.06 * printed_width(cell if isinstance(cell, str) else f"✓ {(STATUS | TRUST)[cell.of]}")
+
+        wanted = [
+            max([*map(room, name.split()), 0.55 * room(name), *(room(row[j]) for row in self.rows[: self.most])])
+            for j, name in enumerate(self.header)
+        ]
+        # The widest columns wrap, so that the others need not.
+        cap = min((cap for cap in range(40, FULL, 4) if sum(min(w, cap) for w in wanted) >= FULL), default=FULL)
+        given = [min(width, cap) for width in wanted]
+        return [width / sum(given) for width in given]
 
 
 @dataclass(frozen=True)
