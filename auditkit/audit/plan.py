@@ -15,7 +15,7 @@ from auditkit.audit.real_cases import case_problems
 from auditkit.audit.rulebook import rules
 from auditkit.checks.catalogue import CHECKS
 from auditkit.errors import InputError, Problem, suggest
-from auditkit.report.formats import check_characters
+from auditkit.report.press import check_characters
 from auditkit.results.rulebook import Rulebook
 from auditkit.spec.document import Document, read_document
 from auditkit.spec.policy import Policy, parse_policy

@@ -19,7 +19,7 @@ from auditkit.models.load import open_model, special_values
 from auditkit.models.model import Model, ModelError
 from auditkit.models.options import ModelOptions
 from auditkit.options import ColumnName, names_in
-from auditkit.report.formats import report_problems
+from auditkit.report.press import report_problems
 from auditkit.results.terms import Feature, Output, Terms
 from auditkit.spec.document import Document, read_document
 from auditkit.spec.spec import Spec
@@ -62,7 +62,6 @@ def prepare(path: Path, allow_code: bool) -> Prepared:
     with collecting():
         spec = document.parse(Spec)
         problems += limit_problems(spec)
-        problems += report_problems(spec.report.formats, _templates(document, spec))
     # The blocks are parsed again on their own, since they may be sound where the whole is not.
     with suppress(InputError):
         data = document.parse(DataOptions, "data")
@@ -76,6 +75,8 @@ def prepare(path: Path, allow_code: bool) -> Prepared:
     if data:
         with collecting():
             samples = read_samples(data, path.parent, _request(spec, model))
+    if spec:
+        problems += report_problems(spec.report.formats, _templates(document, spec))
     if spec and model and not samples and model.inputs:
         problems += name_problems(spec, [column.name for column in model.inputs])
     if spec and samples and (model or (spec.model is None and spec.data.score)):

@@ -5,7 +5,7 @@ from pathlib import Path
 from auditkit.audit.output import NAMES, SWAP, check_destination, write_whole
 from auditkit.audit.sums import SUMS, digest_of, listed
 from auditkit.errors import InputError, Problem
-from auditkit.report.formats import render
+from auditkit.report.press import render
 from auditkit.results.stored import RESULTS, read_results
 
 

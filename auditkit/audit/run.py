@@ -1,5 +1,6 @@
 """One audit, from the spec to the files."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 from os import PathLike
@@ -17,14 +18,14 @@ from auditkit.audit.waivers import held_to, waive
 from auditkit.checks.catalogue import CHECKS
 from auditkit.explainers.study import Study
 from auditkit.models.trees import with_trees
-from auditkit.report.formats import render
-from auditkit.report.html import templates_digest
+from auditkit.report.press import render
 from auditkit.results.findings import Finding, Verdict, verdict_of
 from auditkit.results.governance import PolicyUse
 from auditkit.results.manifest import Source
 from auditkit.results.results import Results, Scope
 from auditkit.results.stored import Stored, store
 from auditkit.statistics import mean
+from auditkit.workers import rare_collection
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Audit:
         return self.results.findings
 
 
+@rare_collection()
 def run(
     spec: str | PathLike[str],
     out: str | PathLike[str] | None = None,
@@ -116,7 +118,10 @@ def inputs_of(planned: Plan) -> dict[str, Source]:
     if planned.policy:
         others["policy"] = planned.policy.document.path.name, planned.policy.document.digest
     if prepared.templates:
-        others["template"] = "report.html", templates_digest(prepared.templates)
+        others["template"] = (
+            "report.html",
+            hashlib.sha256((prepared.templates / "report.html").read_bytes()).hexdigest(),
+        )
     others |= {role: (getattr(prepared.spec.report, role), sha) for role, sha in planned.style.digests.items()}
     return sources(prepared, others)
 

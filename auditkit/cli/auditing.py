@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from auditkit.cli.guard import guarded
+from auditkit.cli.guard import guarded, reporting
 from auditkit.cli.terminal import emit, print_audit, say
 
 SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="The YAML spec.", show_default=False)]
@@ -38,7 +38,7 @@ def run(
     fail_on: Annotated[FailOn, typer.Option(help="The mildest verdict that exits 1.")] = FailOn.fail,
 ) -> None:
     """Audit what a spec names, and write the reports."""
-    with guarded() as progress:
+    with reporting() as progress:
         from auditkit.audit.run import run
         from auditkit.results.findings import open_findings
 
@@ -53,7 +53,7 @@ def run(
 
 def demo(out: OutFolder = Path("demo")) -> None:
     """Copy the loan example into a folder, and audit it there."""
-    with guarded() as progress:
+    with reporting() as progress:
         from auditkit.audit.demo import copy_example
         from auditkit.audit.run import run
 

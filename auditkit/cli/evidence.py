@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from auditkit.cli.auditing import AllowCode, PolicyFile
-from auditkit.cli.guard import guarded
+from auditkit.cli.guard import guarded, reporting
 from auditkit.cli.terminal import emit, print_files, say
 from auditkit.errors import InputError, Problem
 
@@ -62,7 +62,7 @@ def render(
     templates: Annotated[Path | None, typer.Option(metavar="DIR", help="A folder with your report.html.")] = None,
 ) -> None:
     """Write the reports again, from results.json alone."""
-    with guarded() as progress:
+    with reporting() as progress:
         from auditkit.audit.redraw import redraw
 
         progress("Drawing the report", 0)

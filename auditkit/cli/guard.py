@@ -1,5 +1,7 @@
 """A model's own code runs in this process. It must not print into the result, swallow Ctrl-C or set the exit code."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -45,3 +47,14 @@ def guarded() -> Iterator[Callable[[str, float], None]]:
             signal.signal(number, handler)
         if interrupted:
             raise KeyboardInterrupt
+
+
+@contextmanager
+def reporting() -> Iterator[Callable[[str, float], None]]:
+    """`guarded`, for a command that ends in a report. The press is forked first, while there is only one thread."""
+    from auditkit.report.press import opened
+    from auditkit.workers import rare_collection
+
+    with rare_collection(), opened(), guarded() as progress:
+        yield progress
+    atexit.register(gc.freeze)  # Or the interpreter would look through everything once more as it exits.

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from auditkit.errors import InputError, Problem
 from auditkit.report.chapters.catalogue import chapters
+from auditkit.report.charts.bars import Bar, Bars
+from auditkit.report.charts.svg import to_svg
 from auditkit.report.html import font_faces, template, to_html
 from auditkit.report.junit import to_junit
 from auditkit.report.markdown import to_markdown
@@ -14,6 +16,14 @@ from auditkit.report.tables import to_tables
 from auditkit.results.governance import Presentation
 from auditkit.results.stored import RESULTS, Stored
 from auditkit.text import one_line
+
+
+def warm_up() -> None:
+    """Pay for what is slow only the first time: imports, templates and fonts."""
+    for name in ("auditkit/report.html", "auditkit/blocks.html", "auditkit/report.css"):
+        template(None).environment.get_template(name)
+    to_svg(Bars([Bar("", 1)], ""), "")
+    load_weasyprint()
 
 
 def report_problems(formats: Collection[str], overrides: Path | None) -> list[Problem]:

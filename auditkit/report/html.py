@@ -1,9 +1,9 @@
 """Results to one self-contained page."""
 
 import base64
-import hashlib
 import traceback
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from auditkit.report.blocks import Chapter
 from auditkit.report.chapters.catalogue import chapters
 from auditkit.report.charts.svg import to_svg
 from auditkit.report.first_page import first_page
+from auditkit.report.press import in_parallel
 from auditkit.resources import bundled
 from auditkit.results.governance import Presentation
 from auditkit.results.results import Results
@@ -44,10 +45,6 @@ def _shown(value: Any) -> Any:
     return one_line(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def templates_digest(overrides: Path) -> str:
-    return hashlib.sha256((overrides / "report.html").read_bytes()).hexdigest()
-
-
 def font_faces(presentation: Presentation) -> list[Markup]:
     folder = bundled("templates") / "fonts"
     fonts = [
@@ -71,8 +68,8 @@ def legible(colour: str) -> str:
     return f"#{bytes(channels).hex()}"
 
 
-def template(overrides: Path | None) -> Template:
-    """The user's report.html if there is one. It runs in a sandbox, since a spec may come from anyone."""
+@cache
+def _environment(overrides: Path | None) -> _Sandbox:
     own = PrefixLoader({"auditkit": FileSystemLoader(bundled("templates"))})
     environment = _Sandbox(
         loader=ChoiceLoader([own, FileSystemLoader(overrides)]) if overrides else own,
@@ -84,11 +81,18 @@ def template(overrides: Path | None) -> Template:
     )
     environment.globals["words"] = {name: getattr(vocabulary, name) for name in vocabulary.__all__}
     environment.filters |= {"kind": lambda block: type(block).__name__, "capital": capital, "legible": legible}
+    return environment
+
+
+def template(overrides: Path | None) -> Template:
+    """The user's report.html if there is one. It runs in a sandbox, since a spec may come from anyone."""
     if overrides and not (overrides / "report.html").is_file():
         remedy = "Start it with {% extends 'auditkit/report.html' %}."
         raise InputError(Problem("The folder holds no report.html.", remedy, field=("report", "templates")))
     try:
-        return environment.get_template("report.html" if overrides else "auditkit/report.html")
+        return _environment(overrides and overrides.absolute()).get_template(
+            "report.html" if overrides else "auditkit/report.html"
+        )
     except TemplateSyntaxError as error:
         raise InputError(
             Problem(f"The template is not valid: {error.message}", file=error.filename, line=error.lineno)
@@ -100,11 +104,12 @@ def to_html(source: Results | Stored, overrides: Path | None = None, parts: Sequ
     results = stored.results
     parts = parts or chapters(results)
     figures = [figure for chapter in parts for figure in chapter.figures()]
+    drawn = in_parallel(to_svg, [(figure.chart, str(i)) for i, figure in enumerate(figures)])
     context: dict[str, Any] = {
         "results": results,
         "page_one": first_page(results),
         "chapters": parts,
-        "drawn": {figure: Markup(to_svg(figure.chart, str(i))) for i, figure in enumerate(figures)},
+        "drawn": dict(zip(figures, map(Markup, drawn), strict=True)),
         "fonts": font_faces(results.presentation),
         "stamp": stored.stamp,
         "notices": governance.notices(stored),

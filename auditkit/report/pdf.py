@@ -1,13 +1,15 @@
 """The page as a PDF, through WeasyPrint."""
 
+import base64
 import contextlib
 import io
 import logging
+import re
 from types import ModuleType
 from typing import Any
 
 from auditkit.errors import InputError, Problem
-from auditkit.report.shaping import with_shaped_labels
+from auditkit.report.shaping import CHART, with_shaped_labels
 from auditkit.results.stored import RESULTS, Stored
 
 INSTALL_PANGO = (
@@ -41,7 +43,19 @@ def to_pdf(html: str, stored: Stored | None = None) -> bytes:
             relationship="Source",
         )
         options = {"attachments": [attachment], "pdf_identifier": stored.stamp.encode()}
-    return laid_out(with_shaped_labels(html), pdf_variant="pdf/a-3b", finisher=_no_interpolation, **options)
+    return laid_out(
+        _charts_as_images(with_shaped_labels(html)), pdf_variant="pdf/a-3b", finisher=_no_interpolation, **options
+    )
+
+
+def _charts_as_images(html: str) -> str:
+    """Left inside the page, every line of a chart would go through the HTML parser and the style sheets."""
+
+    def image(found: re.Match[str]) -> str:
+        svg = found[0].replace("<svg", '<svg xmlns="http://www.w3.org/2000/svg"', 1)
+        return f'<img alt="" src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
+
+    return re.sub(CHART, image, html)
 
 
 def laid_out(html: str, **options: Any) -> bytes:

@@ -10,11 +10,12 @@ from xml.etree import ElementTree
 
 from auditkit.report.charts.chart import FONT_SIZE, INK
 
+CHART = r'<svg viewBox="[^"]*" aria-hidden="true">.*?</svg>'
 SHIFTS = {"start": "0", "middle": "-50%", "end": "-100%"}
 
 
 def with_shaped_labels(html: str) -> str:
-    return re.sub(r'<svg viewBox="[^"]*" aria-hidden="true">.*?</svg>', lambda found: _lifted(found[0]), html)
+    return re.sub(CHART, lambda found: _lifted(found[0]), html)
 
 
 def _needs_shaping(text: str) -> bool:

@@ -1,0 +1,73 @@
+"""The way into the report layer. A command opens it in a second process, which gets ready while the audit computes."""
+
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from auditkit.errors import Problem
+from auditkit.workers import CAN_FORK, Worker
+
+if TYPE_CHECKING:
+    from auditkit.results.governance import Presentation
+    from auditkit.results.stored import Stored
+
+MOST_DRAWERS = 4
+
+_press: ContextVar[Worker | None] = ContextVar("press", default=None)
+_drawers = 1
+"""More than one only inside the press, which runs no model and no threads, and so is safe to fork."""
+
+
+@contextmanager
+def opened() -> Iterator[None]:
+    with ExitStack() as stack:
+        if CAN_FORK and len(os.sched_getaffinity(0)) > 1:
+            token = _press.set(stack.enter_context(closing(Worker(_get_ready))))
+            stack.callback(_press.reset, token)
+        yield
+
+
+def report_problems(formats: Collection[str], overrides: Path | None) -> list[Problem]:
+    return list(_ask("report_problems", formats, overrides))
+
+
+def check_characters(text: str, presentation: "Presentation") -> None:
+    _ask("check_characters", text, presentation)
+
+
+def render(stored: "Stored", overrides: Path | None) -> dict[str, bytes]:
+    return dict(_ask("render", stored, overrides))
+
+
+def in_parallel(work: Callable[..., str], jobs: Sequence[tuple[Any, ...]]) -> list[str]:
+    """In order, on as many cores as this process may use."""
+    hands = max(1, min(_drawers, len(jobs)))
+
+    def share(first: int) -> list[str]:
+        return [work(*job) for job in jobs[first::hands]]
+
+    with ExitStack() as stack:
+        workers = [stack.enter_context(closing(Worker(partial(share, first)))) for first in range(1, hands)]
+        shares = [share(0), *(worker.result() for worker in workers)]
+    return [shares[i % hands][i // hands] for i in range(len(jobs))]
+
+
+def _ask(name: str, *arguments: Any) -> Any:
+    job, press = partial(_in_formats, name, *arguments), _press.get()
+    return job() if press is None else press.call(job)
+
+
+def _in_formats(name: str, *arguments: Any) -> Any:
+    """By name, so that the asking process never imports matplotlib or WeasyPrint."""
+    return getattr(import_module("auditkit.report.formats"), name)(*arguments)
+
+
+def _get_ready() -> None:
+    global _drawers
+    _drawers = min(MOST_DRAWERS, len(os.sched_getaffinity(0)))
+    _in_formats("warm_up")
