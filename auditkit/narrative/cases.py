@@ -1,5 +1,6 @@
 """A case in contrast with similar rows that the model treats otherwise."""
 
+from auditkit.results.explanation import MISSING
 from auditkit.results.shap import Case, CaseKind, Factor
 from auditkit.results.terms import Terms
 from auditkit.results.wording import percent
@@ -41,14 +42,17 @@ def account(case: Case, terms: Terms) -> str:
 
 
 def _reason(factor: Factor, terms: Terms) -> str:
-    label = terms.label(factor.feature)
-    quantity = factor.percentile is not None
-    text = f"{label} of {factor.value}" if quantity else f"{label} “{factor.value}”"
-    if factor.abnormal and factor.percentile is not None:
-        side = "higher" if factor.percentile > 0.5 else "lower"
-        text += f", {side} than for {percent(min(0.99, 1 - factor.rarity), 0)} of all {terms.rows}"
-    elif factor.abnormal:
-        text += f", as for only {percent(max(0.01, factor.rarity), 0)} of all {terms.rows}"
-    if factor.contrast_value == factor.value:
+    label, theirs = terms.label(factor.feature), factor.contrast_value
+    if factor.percentile is not None:
+        text, side = f"{label} of {factor.value}", "higher" if factor.percentile > 0.5 else "lower"
+        remark = f"{side} than for {percent(min(0.99, 1 - factor.rarity), 0)}"
+    else:
+        text = f"no recorded {label}" if factor.value == MISSING else f"{label} “{factor.value}”"
+        remark = f"as for only {percent(max(0.01, factor.rarity), 0)}"
+    if factor.abnormal:
+        text += f", {remark} of all {terms.rows}"
+    if theirs == factor.value:
         return f"{text} (not so for all of them)"
-    return f"{text} (they have {factor.contrast_value if quantity else f'“{factor.contrast_value}”'})"
+    if theirs == MISSING:
+        return f"{text} (theirs is not recorded)"
+    return f"{text} (they have {theirs if theirs.lstrip('−')[:1].isdigit() else f'“{theirs}”'})"

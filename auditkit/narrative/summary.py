@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from auditkit.results.findings import Status, Verdict, open_findings
+from auditkit.results.findings import Finding, Status, Verdict, open_findings
 from auditkit.results.results import Results
 from auditkit.results.wording import capital, counted, listing, percent
 
@@ -59,14 +59,18 @@ def audited(results: Results) -> str:
 
 
 def headlines(results: Results) -> list[tuple[Status, str]]:
-    """The open findings, gravest first. Further findings of one check and status are counted into the first."""
-    told: dict[tuple[str, Status, bool], list[str]] = {}
-    for finding in open_findings(results.findings):
-        lead = f"Waived until {finding.waiver.expires}. " if finding.waiver else ""
-        told.setdefault((finding.check, finding.status, bool(lead)), []).append(lead + finding.headline)
+    """The open findings, gravest first. Those of one measure are told once."""
+    told: dict[tuple[str, str, bool, bool], list[Finding]] = {}
+    for f in open_findings(results.findings):
+        told.setdefault((f.check, f.measure, f.status == "fail", f.waiver is None), []).append(f)
     return [
-        (status, first + (f" ({counted(len(rest), 'more finding')} of this kind.)" if rest else ""))
-        for (_, status, _), (first, *rest) in told.items()
+        (
+            first.status,
+            (f"Waived until {first.waiver.expires}. " if first.waiver else "")
+            + first.headline
+            + (f" ({len(rest)} more like it.)" if rest else ""),
+        )
+        for first, *rest in told.values()
     ]
 
 

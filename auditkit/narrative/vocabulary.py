@@ -35,7 +35,7 @@ def measured(finding: Finding, value: float) -> str:
     if finding.form == "count":
         return number(value, 1)
     show, places = (percent, 0) if finding.form == "share" else (fixed, 2)
-    others = [other for other in (0, *finding.limits.present().values()) if other != value]
+    others = [other for other in (0, 1, *finding.limits.present().values()) if other != value]
     while places < 6 and any(show(value, places) == show(other, places) for other in others):
         places += 1
     return show(value, places)

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Literal
 
-from auditkit.narrative.vocabulary import STATUS, TRUST
+from auditkit.narrative.vocabulary import mark_text
 from auditkit.report.charts.chart import FULL, Chart, Ticks, printed_width
 from auditkit.results.findings import Finding, Status, Trust
 from auditkit.results.results import Results
 from auditkit.results.terms import Output
+
+NARROW = 110
 
 
 @dataclass(frozen=True)
@@ -61,15 +64,19 @@ class Table:
         """Each column's share of the page. Left to itself, WeasyPrint would measure every cell many times over."""
 
         def room(cell: str | Mark) -> float:
-            return 16 + 1.06 * printed_width(cell if isinstance(cell, str) else f"✓ {(STATUS | TRUST)[cell.of]}")
+            return 12 + printed_width(cell) if isinstance(cell, str) else 26 + printed_width(mark_text(cell.of))
 
+        columns = [[room(row[j]) for row in self.rows[: self.most]] or [0] for j in range(len(self.header))]
         wanted = [
-            max([*map(room, name.split()), 0.55 * room(name), *(room(row[j]) for row in self.rows[: self.most])])
-            for j, name in enumerate(self.header)
+            max([*map(room, name.split()), 0.6 * room(name), *cells])
+            for name, cells in zip(self.header, columns, strict=True)
         ]
-        # The widest columns wrap, so that the others need not.
-        cap = min((cap for cap in range(40, FULL, 4) if sum(min(w, cap) for w in wanted) >= FULL), default=FULL)
-        given = [min(width, cap) for width in wanted]
+        given = wanted
+        if sum(wanted) > FULL:
+            # Narrow columns keep their line. The others share what is left, by how much text they hold.
+            claims = [fmean(cells) ** 0.6 if want > NARROW else 0 for want, cells in zip(wanted, columns, strict=True)]
+            left = max(FULL / 4, FULL - sum(want for want in wanted if want <= NARROW))
+            given = [left * claim / sum(claims) if claim else want for want, claim in zip(wanted, claims, strict=True)]
         return [width / sum(given) for width in given]
 
 

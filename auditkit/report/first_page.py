@@ -8,7 +8,7 @@ from auditkit.narrative.methods import EXPLAINERS
 from auditkit.results.findings import Status, Trust
 from auditkit.results.results import Results
 
-MOST_HEADLINES = 6
+MOST_HEADLINES = 7
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,9 @@
 from auditkit.results.findings import Trust
 from auditkit.results.record import Real, Record
 
+MISSING = "missing"
+"""The label of a value that is not there."""
+
 
 class Explanation(Record):
     trust: Trust = "untested"

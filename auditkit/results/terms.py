@@ -68,4 +68,6 @@ class Terms(Record):
 
 
 def with_unit(text: str, unit: str) -> str:
+    if text == "1" and unit in {"years", "months", "weeks", "days", "hours", "points"}:
+        unit = unit[:-1]
     return f"{text}{unit}" if unit in {"", "%"} else f"{text} {unit}"

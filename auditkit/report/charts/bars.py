@@ -13,6 +13,9 @@ from auditkit.report.charts.chart import (
     HALF,
     INK,
     MUTED,
+    ORANGE,
+    PALE_BLUE,
+    PALE_ORANGE,
     Chart,
     Ticks,
     fitted,
@@ -55,8 +58,10 @@ class Bars(Chart):
         right = 10 + CHARACTER * max(len(bar.remark) for bar in self.bars)
         axes = label_rows(figure, [bar.label for bar in self.bars], right)
         for row, bar in enumerate(self.bars):
+            # Pale, so that the interval shows against it.
+            colour = {BLUE: PALE_BLUE, ORANGE: PALE_ORANGE}.get(bar.colour, bar.colour) if bar.interval else bar.colour
             ends = bar.start + np.array([0, bar.value, bar.value, 0])
-            axes.fill(ends, [row - 0.3] * 2 + [row + 0.3] * 2, color=bar.colour, linewidth=0)
+            axes.fill(ends, [row - 0.3] * 2 + [row + 0.3] * 2, color=colour, linewidth=0)
             if bar.interval:
                 axes.plot(bar.interval, [row, row], color=INK, linewidth=0.9)
             if bar.remark:

@@ -91,19 +91,17 @@ def _dependence(results: Results, shap: Shap, dependence: Dependence) -> Figure:
         if known := [(x, mean) for x, i in zip(places, shown, strict=True) if (mean := trace.means[i]) is not None]:
             x, y = zip(*known, strict=True)
             lines.append(Line(x, y, colour=colour, label=trace.label, style="-o" if along else "o"))
-    label = capital(feature.label)
+    means = [dependence.means[i] for i in shown]
     partner = dependence.partner and terms.label(dependence.partner)
     return Figure(
-        f"{label} interacts most with {partner}"
-        if partner
-        else f"{label} contributes much the same whatever the other inputs",
+        f"{capital(feature.label)} contributes from {number(min(means), 2)} to {number(max(means), 2)} on average",
         Lines(
             lines,
             feature.axis,
             f"mean SHAP value ({shap.scale})",
             "number" if along else [points[i].label for i in shown],
         ),
-        f"Colours show {partner}." if partner else "",
+        f"Colours show {partner}, which changes the contribution most." if partner else "",
         shap.trust,
     )
 
