@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit.arrays import Floats, Ints
-from auditkit.explainers.binning import FEWEST, MISSING, name_of
+from auditkit.explainers.binning import FEWEST, name_of
 from auditkit.explainers.own_tree import own_tree
 from auditkit.explainers.scales import LOG, LOG_ODDS, Scale, own_scale
 from auditkit.explainers.study import Study
 from auditkit.models.model import Question
+from auditkit.results.explanation import MISSING
 from auditkit.results.surrogate import Formula, Readability, Term
 
 MOST_ROWS = 5000

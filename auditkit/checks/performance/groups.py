@@ -8,8 +8,9 @@ import numpy as np
 from auditkit.arrays import Ints
 from auditkit.data.levels import meaning
 from auditkit.errors import Problem, suggest
-from auditkit.explainers.binning import FEWEST, MISSING, OTHER, bin_column
+from auditkit.explainers.binning import FEWEST, OTHER, bin_column
 from auditkit.explainers.study import Study, shared
+from auditkit.results.explanation import MISSING
 
 MOST_GROUPS, MOST_CODES = 100, 12
 
