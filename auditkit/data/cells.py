@@ -44,10 +44,16 @@ class Cells:
     categorical: tuple[str, ...] = ()
     """The columns that the file marks as categories."""
     notes: tuple[str, ...] = ()
+    positions: Ints | None = None
+    """Each row's position among all the rows, where the table holds only some of them."""
+    files: tuple[tuple[int, str], ...] = ()
+    """In a folder, the position of each file's first row, and its name."""
 
     def problem(self, row: int, cause: str, remedy: str = "") -> Problem:
         if self.lines is None:
-            return Problem(f"Row {row + 1:,}: {cause}", remedy)
+            row = row if self.positions is None else int(self.positions[row])
+            first, file = next(((first, file) for first, file in reversed(self.files) if first <= row), (0, ""))
+            return Problem(f"Row {row - first + 1:,}{f' of {file}' if file else ''}: {cause}", remedy)
         return Problem(cause, remedy, line=int(self.lines[row]))
 
     def without(self, rows: Ints, what: str) -> Self:
@@ -56,8 +62,9 @@ class Cells:
         keep = np.ones(len(self.table), dtype=bool)
         keep[rows] = False
         lines = None if self.lines is None else self.lines[keep]
-        note = f"{counted(len(rows), what)} left out."
-        return replace(self, table=self.table.filter(keep), lines=lines, notes=(*self.notes, note))
+        positions = np.flatnonzero(keep) if self.positions is None else self.positions[keep]
+        notes = (*self.notes, f"{counted(len(rows), what)} left out.")
+        return replace(self, table=self.table.filter(keep), lines=lines, positions=positions, notes=notes)
 
 
 def counted(count: int, thing: str) -> str:

@@ -95,7 +95,7 @@ def _category(wanted: Input, slots: Slots, parts: list[Labels]) -> Column:
     name = wanted.name
     truths = not wanted.levels and {type(x) for part in parts for x in part.distinct} - {type(None)} == {bool}
     try:
-        levels, coded = encode(name, parts, (False, True) if truths else wanted.levels)
+        levels, coded = encode(name, parts, (False, True) if truths else wanted.levels, slots[0][0].whole)
     except InputError:
         # Alone, each file shows whether the fault is its own.
         before = len(slots[0][0].problems)

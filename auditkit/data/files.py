@@ -2,24 +2,23 @@
 
 import gzip
 import hashlib
+import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from auditkit.data import limits
-from auditkit.data.cells import Cells, Expected, empty_rows, only_records, refuse_size, refuse_unpacked
+from auditkit.data import limits, parquet
+from auditkit.data.cells import Cells, Expected, only_records, refuse_size, refuse_unpacked
 from auditkit.data.delimited import read_delimited
-from auditkit.data.names import fold
 from auditkit.data.options import DataOptions
 from auditkit.data.sas import read_sas, read_transport
 from auditkit.errors import InputError, Problem, suggest
 
 SIGNATURES = {
-    b"PAR1": "Parquet",
+    parquet.SIGNATURE: "Parquet",
     b"PK\x03\x04": "Excel",
     b"\xd0\xcf\x11\xe0": "Excel",
     b"HEADER RECORD*******LIB": "SAS transport",
@@ -45,7 +44,10 @@ def named_columns(cells: Cells) -> list[str]:
 
 def read_cells(path: Path, expected: Expected, options: DataOptions, reference: bool = False) -> tuple[Cells, str]:
     """The file's table, and the SHA-256 of the very bytes that it came from."""
-    data = _read_bytes(path, ("data", "reference" if reference else "path"))
+    field = ("data", "reference" if reference else "path")
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look)
+        return _read_folder(path, expected, field)
+    data = _read_bytes(path, field)
     with ThreadPoolExecutor(1) as pool:
         digest = pool.submit(hashlib.sha256, data)
         kind = "gzip"
@@ -66,10 +68,21 @@ def read_cells(path: Path, expected: Expected, options: DataOptions, reference: 
         return cells, digest.result().hexdigest()
 
 
+def _read_folder(folder: Path, expected: Expected, field: tuple[str, str]) -> tuple[Cells, str]:
+    """Its digest is that of the lines that sha256sum prints for its files, in the order in which they are read."""
+    files = parquet.files_in(folder)
+    dataset = parquet.open_dataset(files)
+    refuse_size(len(dataset), len(dataset.needed(expected)))
+    if sum(file.stat().st_size for file in files.values()) > limits.BYTES:
+        raise InputError(Problem(f"The files are past the limit of {limits.BYTES // 2**30} GB.", "Audit a sample."))
+    contents = {name: _read_bytes(file, field) for name, file in files.items()}
+    lines = "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in contents.items())
+    cells = only_records(parquet.read_whole(contents, expected), expected.labels)
+    return cells, hashlib.sha256(os.fsencode(lines)).hexdigest()
+
+
 def _read_bytes(path: Path, field: tuple[str, str]) -> pa.Buffer:
     try:
-        if path.is_dir():
-            raise InputError(Problem("This is a folder.", "Name one file.", field=field))
         if not path.is_file():
             beside = sorted(file.name for file in path.parent.iterdir()) if path.parent.is_dir() else []
             raise InputError(Problem("There is no such file.", suggest(path.name, beside), field=field))
@@ -102,33 +115,10 @@ def _parse(kind: str, data: pa.Buffer, expected: Expected, options: DataOptions,
     if kind == "text":
         return read_delimited(data, expected, options)
     if kind == "Parquet":
-        return _read_parquet(data, expected)
+        return parquet.read_whole({"": data}, expected)
     if kind == "Excel":
         from auditkit.data.workbook import read_workbook
 
         setting = "reference_sheet" if reference else "sheet"
         return read_workbook(data.to_pybytes(), expected, getattr(options, setting), setting)
     return (read_transport if kind == "SAS transport" else read_sas)(data.to_pybytes(), options.encoding)
-
-
-def _read_parquet(data: pa.Buffer, expected: Expected) -> Cells:
-    file = pq.ParquetFile(pa.BufferReader(data))
-    schema, meta = file.schema_arrow, file.metadata
-    refuse_size(0, len(schema))
-    wanted = set(map(fold, expected.names))
-    names = [name for name in schema.names if fold(name) in wanted]
-    if expected.others or wanted - set(map(fold, names)):
-        names = schema.names
-    refuse_size(meta.num_rows, len(names))
-    refuse_unpacked(sum(meta.row_group(g).total_byte_size for g in range(meta.num_row_groups)), len(data))
-    # As dictionaries, labels are read once each, and a long one in every row takes no more room than in the file.
-    texts = [field.name for field in schema if field.type in (pa.string(), pa.large_string(), pa.binary())]
-    file = pq.ParquetFile(pa.BufferReader(data), metadata=meta, read_dictionary=texts)
-    table = file.read(list(dict.fromkeys(names)))
-    if len(names) < len(schema) and len(empty_rows(table)):
-        refuse_size(meta.num_rows, len(schema))
-        table = file.read()
-    table.validate(full=True)
-    index = [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if isinstance(name, str)]
-    categorical = tuple(field.name for field in schema if pa.types.is_dictionary(field.type))
-    return Cells(table, decimal=".", index=tuple(index), categorical=categorical)

@@ -1,6 +1,6 @@
 """The spec's files to the samples that an audit runs on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditkit.arrays import Floats
-from auditkit.data.cells import Expected, counted
+from auditkit.data.cells import Cells, Expected, counted
 from auditkit.data.columns import build_tables
 from auditkit.data.files import named_columns, read_cells
 from auditkit.data.levels import parse_label
@@ -23,18 +23,24 @@ from auditkit.errors import InputError, Problem
 ROLES = ("target", "id", "weight", "score", "period")
 Asked = list[tuple[str, tuple[str, ...]]]
 """Column names, each with the spec field that asks for it."""
+Opener = Callable[[Path, Expected, DataOptions, bool], tuple[Cells, str]]
 
 
 def read_samples(options: DataOptions, folder: Path, request: Request) -> Samples:
     """Raises one `InputError` with everything that is wrong with either file."""
+    return read_files(options, folder, request, read_cells)[0]
+
+
+def read_files(options: DataOptions, folder: Path, request: Request, opener: Opener) -> tuple[Samples, Reading]:
+    """The samples, and how the audit rows were read."""
     try:
-        return _read_samples(options, folder, request)
+        return _read_files(options, folder, request, opener)
     except MemoryError:
         problem = Problem("The rows do not fit in memory.", "Audit a sample of them.", file=options.path)
         raise InputError(problem) from None
 
 
-def _read_samples(options: DataOptions, folder: Path, request: Request) -> Samples:
+def _read_files(options: DataOptions, folder: Path, request: Request, opener: Opener) -> tuple[Samples, Reading]:
     problems: list[Problem] = []
     asked: Asked = [(getattr(options, r), ("data", r)) for r in ROLES if getattr(options, r) is not None]
     asked += request.extras.items()
@@ -43,7 +49,7 @@ def _read_samples(options: DataOptions, folder: Path, request: Request) -> Sampl
         if file is not None:
             try:
                 expected = _expected(options, request, asked)
-                cells, digests[key] = read_cells(folder / file, expected, options, key == "reference")
+                cells, digests[key] = opener(folder / file, expected, options, key == "reference")
                 readings.append(Reading(cells, options, file, problems))
             except InputError as error:
                 problems += [placed(problem, file) for problem in error.problems]
@@ -64,7 +70,7 @@ def _read_samples(options: DataOptions, folder: Path, request: Request) -> Sampl
             _weights(reading, role.get("weight")),
             outcomes.get(reading),
             _numbers(reading, role.get("score")),
-            _ids(reading, role.get("id")),
+            ids_in(reading, role.get("id")),
             more if extras else None,
         )
         for reading, table, more in zip(readings, tables, further, strict=True)
@@ -73,7 +79,8 @@ def _read_samples(options: DataOptions, folder: Path, request: Request) -> Sampl
         raise InputError(*dict.fromkeys(problems))
     titles = ("Audit data", "Reference data")
     notes = [f"{title}: {note}" for title, reading in zip(titles, readings, strict=False) for note in reading.notes]
-    return Samples(samples[0], samples[1] if samples[1:] else None, positive, digests, tuple(dict.fromkeys(notes)))
+    reference = samples[1] if samples[1:] else None
+    return Samples(samples[0], reference, positive, digests, tuple(dict.fromkeys(notes))), readings[0]
 
 
 def _expected(options: DataOptions, request: Request, asked: Asked) -> Expected:
@@ -186,7 +193,7 @@ def _weights(reading: Reading, name: str | None) -> Floats:
     return weights
 
 
-def _ids(reading: Reading, name: str | None) -> NDArray[Any] | None:
+def ids_in(reading: Reading, name: str | None) -> NDArray[Any] | None:
     if name is not None and name in reading.header:
         with reading.collecting():
             return np.asarray(reading.texts(name).fill_null("").to_numpy())

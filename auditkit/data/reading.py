@@ -1,6 +1,7 @@
 """One file while it is being typed: its number format, its words for a missing value, and what was changed."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -22,10 +23,16 @@ from auditkit.errors import InputError, Problem
 
 
 class Reading:
-    def __init__(self, cells: Cells, options: DataOptions, file: str, problems: list[Problem]) -> None:
+    def __init__(
+        self, cells: Cells, options: DataOptions, file: str, problems: list[Problem], whole: bool = True
+    ) -> None:
         self.cells, self.options, self.file, self.problems = cells, options, file, problems
         self.header = Header(cells.table.column_names)
+        self.whole = whole
+        """False for one batch of the rows, which need not be typical of the rest."""
         self.notes = list(cells.notes)
+        self.changes: Counter[tuple[str, str]] = Counter()
+        self.mark: str = options.decimal or "."
         self.blanks = frozenset(word.strip().lower() for word in options.missing or ())
         """The words that this file is known to use for a missing value."""
         self._parsed: dict[str, Numbers] = {}
@@ -93,7 +100,7 @@ class Reading:
         numeric = {n: w for n, w in readings.items() if names[n] or any(way.look_numeric for way in w.values())}
         # A month such as 01.2024 says nothing about the decimal mark.
         voters = {name: ways for name, ways in numeric.items() if name != self.options.period}
-        mark = self.options.decimal or self._decimal_mark(voters, columns)
+        self.mark = mark = self.options.decimal or self._decimal_mark(voters, columns)
         for name, ways in numeric.items():
             self._parsed[name] = ways.get(mark) or parse(name, mark)
         if self.options.missing is None:
@@ -205,7 +212,12 @@ class Reading:
 
     def note(self, name: str, count: int, what: str) -> None:
         if count > 0:
-            self.notes.append(f"{counted(count, 'cell')} in '{name}' {what}.")
+            self.changes[name, what] += count
+            self.notes += changes_noted({(name, what): count})
+
+
+def changes_noted(changes: Mapping[tuple[str, str], int]) -> list[str]:
+    return [f"{counted(count, 'cell')} in '{name}' {what}." for (name, what), count in changes.items()]
 
 
 def placed(problem: Problem, file: str, field: tuple[str, ...] = (), line: int | None = None) -> Problem:

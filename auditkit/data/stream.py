@@ -1,0 +1,176 @@
+"""Any number of rows: a bounded sample to hold, and then all of them, a batch at a time."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from auditkit.arrays import Ints
+from auditkit.data import parquet
+from auditkit.data.cells import Cells, Expected
+from auditkit.data.columns import build_tables
+from auditkit.data.files import read_cells
+from auditkit.data.levels import dtype_of, in_order, refuse_too_many
+from auditkit.data.options import DataOptions
+from auditkit.data.read import ids_in, read_files
+from auditkit.data.reading import Reading, changes_noted, placed
+from auditkit.data.sample import Request, Sample, Samples
+from auditkit.data.table import Column, Input, Table
+from auditkit.errors import InputError, Problem
+
+SAMPLE_ROWS = 100_000
+BATCH_CELLS = 2_000_000
+MOST_PROBLEMS = 20
+
+Batches = Callable[[int], Iterator[Sample]]
+"""Every row in order, so many at a time, under the sample's columns. Only the tables and the ids are the file's own."""
+
+
+@dataclass(frozen=True)
+class Sampled(Samples):
+    """`audit` is a sample of the rows, or all of them where they are few. `notes` cover all of them."""
+
+    rows: int = field(kw_only=True)
+    batches: Batches = field(kw_only=True)
+
+
+def read_sampled(options: DataOptions, folder: Path, request: Request, seed: int) -> Sampled:
+    """The same rows are drawn whatever the format and however they are split into files. Only Parquet is streamed."""
+    streamed: list[parquet.Dataset] = []
+
+    def some_cells(path: Path, expected: Expected, options: DataOptions, reference: bool) -> tuple[Cells, str]:
+        if (dataset := _large_parquet(path)) is None:
+            return read_cells(path, expected, options, reference)
+        streamed.extend([] if reference else [dataset])
+        return _drawn_cells(dataset, dataset.needed(expected), seed), ""
+
+    samples, reading = read_files(options, folder, request, some_cells)
+    if streamed:
+        return _surveyed(streamed[0], samples, reading, request)
+    everyone = samples.audit
+
+    def batches(size: int) -> Iterator[Sample]:
+        return (everyone.take(slice(start, start + size)) for start in range(0, len(everyone), size))
+
+    audit = everyone if len(everyone) <= SAMPLE_ROWS else everyone.take(_drawn(len(everyone), seed))
+    notes = tuple(f"Audit data: {note}" for note in dict.fromkeys(reading.notes))
+    return Sampled(audit, samples.reference, samples.positive, notes=notes, rows=len(everyone), batches=batches)
+
+
+def _large_parquet(path: Path) -> parquet.Dataset | None:
+    try:
+        if path.is_dir():
+            files = parquet.files_in(path)
+        elif path.is_file():
+            with path.open("rb") as file:
+                files = {"": path} if file.read(4) == parquet.SIGNATURE else {}
+        else:
+            return None
+    except (OSError, ValueError):
+        return None  # Reading it whole says what is wrong.
+    return dataset if files and len(dataset := parquet.open_dataset(files)) > SAMPLE_ROWS else None
+
+
+def _drawn(rows: int, seed: int) -> Ints:
+    return np.sort(np.random.default_rng(seed).choice(rows, SAMPLE_ROWS, replace=False))
+
+
+def batch_rows(columns: int) -> int:
+    return max(1, BATCH_CELLS // max(columns, 10))
+
+
+def _drawn_cells(dataset: parquet.Dataset, names: list[str], seed: int) -> Cells:
+    drawn, size = _drawn(len(dataset), seed), batch_rows(len(names))
+    pieces = [
+        cells.table.take(drawn[drawn // size == at] % size)
+        for at, cells in enumerate(parquet.read_batches(dataset, names, size))
+    ]
+    return dataset.cells(pa.concat_tables(pieces).combine_chunks(), drawn)
+
+
+def _surveyed(dataset: parquet.Dataset, samples: Samples, sample: Reading, request: Request) -> Sampled:
+    """One pass over every row finds the bad cells before any long work, and the categories that the sample lacks."""
+    columns = samples.audit.table.columns
+    known = {wanted.name: wanted.levels for wanted in request.inputs or ()}
+    inputs = [Input(c.name, "category" if c.is_category else "number", known.get(c.name, ())) for c in columns]
+    texts = [c.name for c in columns if c.dtype == "str"]
+    options = sample.options.model_copy(
+        update={"decimal": sample.mark, "categories": (*sample.options.categories, *texts)}
+    )
+    typed = partial(_typed, dataset, sample, options, inputs, request.special)
+    problems: list[Problem] = []
+    changes: Counter[tuple[str, str]] = Counter()
+    for reading, batch in typed(batch_rows(len(columns))):
+        problems += reading.problems
+        changes += reading.changes
+        if len(problems) >= MOST_PROBLEMS:
+            break
+        if not problems:
+            columns = tuple(map(_widened, columns, batch.table.columns, inputs))
+    if problems:
+        raise InputError(*problems)
+
+    def under_columns(rows: Sample) -> Sample:
+        return replace(rows, table=_recoded(rows.table, columns))
+
+    def batches(size: int) -> Iterator[Sample]:
+        for reading, batch in typed(size):
+            if reading.problems:
+                raise InputError(*reading.problems)
+            yield under_columns(batch)
+
+    return Sampled(
+        under_columns(samples.audit),
+        samples.reference and under_columns(samples.reference),
+        samples.positive,
+        notes=tuple(f"Audit data: {note}" for note in changes_noted(changes)),
+        rows=len(dataset),
+        batches=batches,
+    )
+
+
+def _typed(
+    dataset: parquet.Dataset,
+    sample: Reading,
+    options: DataOptions,
+    inputs: list[Input],
+    special: Mapping[str, tuple[float, ...]],
+    size: int,
+) -> Iterator[tuple[Reading, Sample]]:
+    """Each batch as the sample settled it: which columns are numbers, the decimal mark, and the words for a gap."""
+    wanted = [*(column.name for column in inputs), *filter(None, [options.id])]
+    names = [sample.header.names[sample.header.find(name)] for name in wanted]
+    numeric = {c.name: c.kind == "number" for c in inputs if c.kind == "number" or sample.looks_numeric(c.name)}
+    try:
+        for cells in parquet.read_batches(dataset, names, size):
+            reading = Reading(cells, options, sample.file, [], whole=False)
+            reading.settle_numbers(numeric)
+            reading.blanks = sample.blanks
+            [table] = build_tables([reading], inputs, special)
+            yield reading, Sample(table, np.ones(len(table)), ids=ids_in(reading, options.id))
+    except InputError as error:
+        raise InputError(*(placed(problem, sample.file) for problem in error.problems)) from None
+
+
+def _widened(column: Column, other: Column, wanted: Input) -> Column:
+    """The column as it would be if both sets of rows had been read at once."""
+    if column.levels is None:
+        return replace(column, dtype=np.result_type(column.dtype, other.dtype).name)
+    rest = {*column.levels, *(other.levels or ())} - set(wanted.levels)
+    refuse_too_many(column.name, len(rest))
+    levels = (*wanted.levels, *in_order(rest))
+    return replace(column, levels=levels, dtype="category" if column.dtype == "category" else dtype_of(levels))
+
+
+def _recoded(table: Table, columns: tuple[Column, ...]) -> Table:
+    """In place, since the table is nobody else's yet."""
+    for j, (own, shared) in enumerate(zip(table.columns, columns, strict=True)):
+        if own.levels and own.levels != shared.levels:
+            code_of = {level: code for code, level in enumerate(shared.levels or ())}
+            codes = np.array([*(code_of[level] for level in own.levels), np.nan])
+            table.values[:, j] = codes[np.nan_to_num(table.values[:, j], nan=-1).astype(np.intp)]
+    return Table(columns, table.values)
