@@ -1,6 +1,7 @@
 """What is wrong with a user's input, in a form that can be printed with its place and a remedy."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -30,6 +31,15 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+
+@contextmanager
+def collecting(problems: list[Problem]) -> Iterator[None]:
+    """Keep what goes wrong for later, so that the user hears of everything at once."""
+    try:
+        yield
+    except InputError as error:
+        problems.extend(error.problems)
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -1,8 +1,6 @@
 """Everything that is settled before any computing: the spec under its policy, and what the report will need."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -14,7 +12,7 @@ from auditkit.audit.provenance import report_time
 from auditkit.audit.real_cases import case_problems
 from auditkit.audit.rulebook import rules
 from auditkit.checks.catalogue import CHECKS
-from auditkit.errors import InputError, Problem, suggest
+from auditkit.errors import InputError, Problem, collecting, suggest
 from auditkit.report.press import check_characters
 from auditkit.results.rulebook import Rulebook
 from auditkit.spec.document import Document, read_document
@@ -35,34 +33,27 @@ def plan(spec: Path, policy_file: Path | Document | None, allow_code: bool) -> P
     """Raises one `InputError` with the faults of the spec and of the policy."""
     problems: list[Problem] = []
 
-    @contextmanager
-    def collecting() -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            problems.extend(error.problems)
-
     policy = prepared = None
-    with collecting():
+    with collecting(problems):
         created = report_time()
-    with collecting():
+    with collecting(problems):
         if policy_file is not None:
             policy = parse_policy(read_document(policy_file) if isinstance(policy_file, Path) else policy_file)
-    with collecting():
+    with collecting(problems):
         prepared = prepare(spec, allow_code)
     if prepared is None:
         raise InputError(*problems)
 
     overruled: list[str] = []
     report = prepared.spec.report
-    with collecting():
+    with collecting(problems):
         if policy:
             prepared, overruled = under_policy(prepared, policy)
-    with collecting():
+    with collecting(problems):
         style = read_style(report, spec.parent)
         text = _printed_text(prepared, policy)
         check_characters(text, style.presentation(text))
-    with collecting():
+    with collecting(problems):
         own = spec.parent / report.rules if report.rules else None
         rulebook = rules(own) if own or prepared.spec.decision else None
     problems += case_problems(report.cases, prepared.study)

@@ -1,7 +1,6 @@
 """From a spec's file to a `Study`, or to every problem that can be found on the way."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from auditkit.checks.performance.challenger import ChallengerOptions
 from auditkit.data.options import DataOptions
 from auditkit.data.read import read_samples
 from auditkit.data.sample import Request, Samples
-from auditkit.errors import InputError, Problem
+from auditkit.errors import InputError, Problem, collecting
 from auditkit.explainers.study import Study
 from auditkit.models.load import open_model, special_values
 from auditkit.models.model import Model, ModelError
@@ -51,15 +50,8 @@ def prepare(path: Path, allow_code: bool) -> Prepared:
     document = read_document(path)
     problems = list(document.problems)
 
-    @contextmanager
-    def collecting() -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            problems.extend(error.problems)
-
     spec = data = options = model = samples = study = None
-    with collecting():
+    with collecting(problems):
         spec = document.parse(Spec)
         problems += limit_problems(spec)
     # The blocks are parsed again on their own, since they may be sound where the whole is not.
@@ -68,12 +60,12 @@ def prepare(path: Path, allow_code: bool) -> Prepared:
     with suppress(InputError):
         options = document.parse(ModelOptions, "model")
     if options and data:
-        with collecting():
+        with collecting(problems):
             model = open_model(options, path.parent, data.positive, allow_code)
     if data and not document.content.get("model") and data.score is None:
         problems.append(Problem("'model' is missing.", "Add it, or name a column of scores in data.score."))
     if data:
-        with collecting():
+        with collecting(problems):
             samples = read_samples(data, path.parent, _request(spec, model))
     if spec:
         problems += report_problems(spec.report.formats, _templates(document, spec))
@@ -81,10 +73,10 @@ def prepare(path: Path, allow_code: bool) -> Prepared:
         problems += name_problems(spec, [column.name for column in model.inputs])
     if spec and samples and (model or (spec.model is None and spec.data.score)):
         problems += (misnamed := list(name_problems(spec, samples.audit.table.names)))
-        with collecting():
+        with collecting(problems):
             study = _study(spec, model, samples)
             if other := study.options(ChallengerOptions).model:
-                with collecting():
+                with collecting(problems):
                     study = replace(study, rival=load_rival(other, spec.data, path.parent, allow_code, study))
             problems += [] if misnamed else study_problems(spec, study)
     if problems or not (spec and samples and study):

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from auditkit.cli.auditing import AllowCode
+from auditkit.cli.guard import guarded
 from auditkit.cli.terminal import say
 
 
@@ -37,6 +38,8 @@ def init(
     columns = {"target": target, "positive": positive, "id": identifier, "score": score}
     fields = {"path": data, "reference": reference, **columns}
     given = {name: value for name, value in fields.items() if value is not None}
-    for file in write_starter(out, model, given, settings or [], allow_code):
+    with guarded():
+        files = write_starter(out, model, given, settings or [], allow_code)
+    for file in files:
         say(f"Wrote {file}")
     say(f"Next: auditkit run {shlex.quote(str(out))}{' --allow-code' if allow_code else ''}")

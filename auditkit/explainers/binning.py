@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Floats, Ints, totals
 from auditkit.data.table import Column
 from auditkit.explainers.settings import FeatureOptions
 from auditkit.explainers.study import Study, shared
@@ -74,8 +74,8 @@ def bin_column(
     fewest: int = FEWEST,
 ) -> Bins:
     distinct, position = np.unique(values, return_inverse=True)
-    counts = np.bincount(position, weights > 0, len(distinct))
-    mass = np.bincount(position, weights, len(distinct))
+    counts = totals(position, weights > 0, len(distinct))
+    mass = totals(position, weights, len(distinct))
     bin_of = np.full(len(distinct), -1)
     labels: list[str] = []
     typical: list[float] = []
@@ -105,7 +105,7 @@ def bin_column(
         add(rare, OTHER, distinct[rare[0]])
 
     # Shares are of the rows shown, so that the hidden ones cannot be counted by subtraction.
-    shares = np.bincount(bin_of + 1, mass, len(labels) + 1)[1:]
+    shares = totals(bin_of + 1, mass, len(labels) + 1)[1:]
     shares = shares / (shares.sum() or 1)
     return Bins(
         bin_of[position].astype(np.int16), edges, ranges, tuple(labels), np.array(typical), shares, options.unit

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field, field_validator
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Floats, Ints, totals
 from auditkit.data.table import Column, Table
 from auditkit.errors import Problem, suggest
 from auditkit.explainers.binning import FEWEST, Bins, feature_bins, name_of
@@ -156,7 +156,7 @@ def cells(first: Bins, second: Bins, weights: Floats) -> Floats:
     """The sum of `weights` in each pair of bins."""
     shown = (first.codes >= 0) & (second.codes >= 0)
     cell = first.codes[shown].astype(np.intp) * len(second) + second.codes[shown]
-    return np.bincount(cell, weights[shown], len(first) * len(second)).reshape(len(first), len(second))
+    return totals(cell, weights[shown], len(first) * len(second)).reshape(len(first), len(second))
 
 
 @shared

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from auditkit.arrays import Bools, Floats, Ints
+from auditkit.arrays import Bools, Floats, Ints, totals
 from auditkit.data.sample import Sample
 from auditkit.data.table import Column, Table
 from auditkit.explainers.binning import FEWEST, bin_column, typical_quantity
@@ -94,7 +94,7 @@ def typical_row(sample: Sample) -> Floats:
     row = np.empty(len(sample.table.columns))
     for j, column in enumerate(sample.table.columns):
         distinct, position = np.unique(sample.table.values[:, j], return_inverse=True)
-        mass = np.bincount(position, sample.weights)
+        mass = totals(position, sample.weights)
         quantity = column.is_quantity(distinct)
         if mass[quantity].sum() >= mass.sum() / 2:
             row[j] = typical_quantity(distinct[quantity], mass[quantity], within=0.1)

@@ -1,11 +1,9 @@
 """Reading a model's file, and letting the code that it needs be found beside it."""
 
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
 
 from auditkit.errors import suggest
 from auditkit.models.refusals import refusal, require_size
@@ -46,11 +44,10 @@ def importing_from(folder: Path) -> Iterator[None]:
 
 def _forget_namesakes(folder: Path) -> None:
     """Two models audited in one process may each have a `helpers.py`. The second must not get the first one's."""
-    for earlier in set(_folders) - {folder}:
-        for name, module in list(sys.modules.items()):
-            top = name.partition(".")[0]
-            file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-            if not str(file).startswith((f"{earlier / top}.py", f"{earlier / top}{os.sep}")):
-                continue
-            if (folder / f"{top}.py").exists() or (folder / top).is_dir():
+    earlier = set(_folders) - {folder}
+    for top in {entry.stem for entry in folder.glob("*")} & sys.modules.keys() if earlier else ():
+        module = sys.modules[top]
+        places = [getattr(module, "__file__", None) or "", *getattr(module, "__path__", ())]
+        if earlier & {Path(place).parent for place in places}:
+            for name in [name for name in sys.modules if name.partition(".")[0] == top]:
                 del sys.modules[name]

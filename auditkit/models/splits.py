@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auditkit.arrays import Bools, Floats, Ints
+from auditkit.arrays import Bools, Floats, Ints, totals
 from auditkit.data.table import Table
 from auditkit.models.libraries import library_of
 from auditkit.models.model import Core, Model
@@ -59,7 +59,7 @@ class Splits:
             # The fall in the mean squared error of the leaves' values.
             sides = (e.cover[s[nodes]] * (self.means[s[nodes]] - self.means[nodes]) ** 2 for s in self.links[:2])
             falls = np.add(*sides) / e.cover[self.links[2]].mean()
-            gains = np.bincount(e.column[nodes], falls, len(self.source))
+            gains = totals(e.column[nodes], falls, len(self.source))
         return (
             np.bincount(owner, minlength=self.features).astype(np.float64),
             np.bincount(owner, e.cover[nodes], self.features).astype(np.float64),

@@ -71,7 +71,7 @@ def _direction(study: Study, name: str, curves: Floats, weights: Floats, toleran
     flips = np.zeros(len(curves), dtype=bool)
     if cut_off is not None:
         cut_off *= study.adverse_sign
-        flips = ((peaks > cut_off) & (curves <= cut_off) & (peaks - curves > rounding(study))).any(axis=1)
+        flips |= ((peaks > cut_off) & (curves <= cut_off) & (peaks - curves > rounding(study))).any(axis=1)
     return Direction(
         feature=name,
         expect=expect,

@@ -112,7 +112,7 @@ def _mapping(study: Study) -> Iterator[Reading]:
 
 
 def _accuracy(declines: Declines, options: ReasonOptions) -> tuple[list[Reading], Gains | None]:
-    study, own, told = declines.study, declines.reasoner, declines.stated.any(axis=1)
+    study, own, told = declines.study, declines.reasoner, declines.stated.sum(axis=1) > 0
     if told.sum() < FEWEST:
         text = "Under ten declines have a known reason, so whether the reasons are accurate cannot be tested."
         return [Reading(SIGN, None, text, text, len(told))], None

@@ -62,7 +62,7 @@ def sources(step: Any, given: Ints) -> Ints:
     if kind in (preprocessing.TargetEncoder, preprocessing.SplineTransformer):
         return np.repeat(given, len(step.get_feature_names_out()) // len(given))
     if kind is impute.MissingIndicator:
-        return given[np.asarray(step.features_)]
+        return given.take(np.asarray(step.features_, dtype=np.intp))
     if kind is impute.SimpleImputer:
         kept = np.array([step.keep_empty_features or fill == fill for fill in step.statistics_])
         return np.concatenate([given[kept], sources(step.indicator_ or "drop", given)])
