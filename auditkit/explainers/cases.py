@@ -25,6 +25,7 @@ from auditkit.statistics import mean, quantiles
 MEMBERS = 20
 CONTRAST = 40
 POOL = 5000
+COMPARED = 250
 BAND = 160
 ANCHORS = 6
 FACTORS = 6
@@ -65,7 +66,9 @@ def _pool(study: Study) -> Pool:
     sample, scores = study.sample.take(rows), study.scores[rows]
     cut_off = study.terms.output.cut_off
     middle = quantiles(scores, sample.weights, [0.5])[0] if cut_off is None else cut_off
-    return Pool(study, sample, scores, spans(sample), middle, against if len(against) <= POOL else sample)
+    if len(against) > COMPARED:
+        against = study.sample.take(study.some_rows("first reasons", COMPARED))
+    return Pool(study, sample, scores, spans(sample), middle, against)
 
 
 def real_case(study: Study, row: int) -> Case | None:
