@@ -1,13 +1,32 @@
 """The evidence behind the checks on what goes in: the data, and whether this is the right model."""
 
+from typing import Annotated, Final, Literal
+
+from pydantic import AfterValidator
+
 from auditkit.results.record import Real, Record
+
+FEW: Final = "fewer than ten"
+Share = Real | Literal["fewer than ten"]
+
+
+def published(count: int | str) -> int | str:
+    return FEW if isinstance(count, int) and 0 < count < 10 else count
+
+
+Count = Annotated[int | Literal["fewer than ten"], AfterValidator(published)]
+
+
+def count_text(count: int | str, noun: str = "") -> str:
+    shown = published(count)
+    return f"{shown if isinstance(shown, str) else f'{shown:,}'} {noun}".strip()
 
 
 class Reconciliation(Record):
     compared: int
-    blank: int
+    blank: Count
     """Rows with no production score."""
-    differing: int
+    differing: Count
     rounding: str
     """How the production column is written, such as "rounded to 4 decimals"."""
     cause: str | None = None
@@ -17,23 +36,25 @@ class Reconciliation(Record):
 class InputFacts(Record):
     """Weighted shares of the audit rows. None where the input's type or the lack of a reference leaves it unknown."""
 
-    missing: Real
-    reference_missing: Real | None = None
-    unseen: Real | None = None
+    missing: Share
+    reference_missing: Share | None = None
+    unseen: Share | None = None
     """With a category that the model, or else the reference sample, does not have. Other labels match."""
-    sentinel: Real | None = None
-    out_of_range: Real | None = None
+    sentinel: Share | None = None
+    out_of_range: Share | None = None
+    more_missing: bool | None = None
+    """Than in the reference sample."""
     constant: bool | None = None
 
 
 class DataQuality(Record):
     inputs: dict[str, InputFacts]
-    duplicate_rows: int | None = None
+    duplicate_rows: Count | None = None
     """Rows that repeat an earlier one in every input, by chance or not."""
-    duplicate_ids: int | None = None
-    overlap: int | None = None
+    duplicate_ids: Count | None = None
+    overlap: Count | None = None
     """Rows whose inputs all equal those of a reference row, by chance or not."""
-    shared_ids: int | None = None
+    shared_ids: Count | None = None
     """Rows whose id is also in the reference sample."""
     limited: list[str]
     """The measures that have a limit."""

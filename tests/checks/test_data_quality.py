@@ -28,7 +28,7 @@ def test_clean_data_gives_one_pass_and_the_facts():
     findings, evidence = quality(ROWS, EARLIER)
     assert [(f.status, f.subject) for f in findings.values()] == [("pass", ())]
     assert evidence.inputs["months"].missing == pytest.approx(ROWS.months.isna().mean())
-    assert evidence.duplicate_rows == ROWS.duplicated().sum()
+    assert evidence.duplicate_rows == ROWS.duplicated().sum() == 0
     assert evidence.duplicate_ids is None
 
 
@@ -90,7 +90,28 @@ def test_ids_show_copies_that_the_values_cannot():
     assert finding.value == 0.2
     assert "look better than they will" in finding.message
     twice = np.concatenate([named("a", range(490)), named("a", range(3)), [""] * 7])
-    assert quality(rows, ids=(twice, None))[0]["duplicate_ids"].value == 3
+    findings, evidence = quality(rows, ids=(twice, None))
+    assert (findings["duplicate_ids"].value, evidence.duplicate_ids) == (9, "fewer than ten")
+
+
+def test_an_id_is_repeated_whatever_the_other_columns_say():
+    study = study_of(lambda d: d.age, ROWS, extras=pd.DataFrame({"group": np.arange(500) % 2}))
+    study = replace(study, sample=replace(study.sample, ids=named("a", np.arange(500) // 2)))
+    assert check("data_quality", study)[1].duplicate_ids == 250
+
+
+def test_under_ten_rows_are_raised_and_not_counted():
+    findings, evidence = quality(ROWS.assign(income=ROWS.income.mask(np.arange(500) < 4, -999)))
+    assert evidence.inputs["income"].sentinel == "fewer than ten"
+    assert (findings["sentinel/income"].status, findings["sentinel/income"].value) == ("warn", 9 / 500)
+    assert findings["sentinel/income"].headline.startswith("For fewer than ten of the rows")
+
+
+def test_a_flag_never_set_in_few_rows_is_no_fault_and_values_far_outside_are():
+    assert list(quality(ROWS.assign(bankrupt=0), EARLIER[:200].assign(bankrupt=0))[0]) == ["missing"]
+    assert list(quality(ROWS.assign(bankrupt=0), EARLIER.assign(bankrupt=0))[0]) == ["constant/bankrupt"]
+    cents = ROWS.assign(amount=ROWS.amount.mask(np.arange(500) < 20, 100 * ROWS.amount))
+    assert "out_of_range/amount" in quality(cents, EARLIER[:250])[0]
 
 
 @pytest.mark.parametrize("rows", [ROWS[:1], ROWS[:12], ROWS.assign(age=np.nan), ROWS[["arrears"]], ROWS.iloc[[0] * 40]])

@@ -44,7 +44,8 @@ def test_rounding_is_allowed_for_and_one_wrong_row_is_not(study, production, wor
     assert words in evidence.rounding
     finding, evidence = reconcile(study, production + slip * (np.arange(600) == 7))
     assert (finding.status, evidence.cause) == ("fail", None)
-    assert evidence.differing == 1
+    assert (evidence.differing, finding.value) == ("fewer than ten", 9 / 600)
+    assert "fewer than ten of 600" in finding.message
 
 
 @pytest.mark.parametrize(
@@ -85,6 +86,12 @@ def test_rounds_and_a_sentinel_are_found_from_the_real_library():
     assert f"all {booster.num_boosted_rounds()} rounds" in reconcile(study, every_round)[1].cause
     blanked = stopped.predict_proba(rows.replace(-999, np.nan))[:, 1]
     assert "−999 read as a missing value" in reconcile(study, blanked)[1].cause
+
+
+def test_a_small_count_is_rounded_up_only_where_the_status_stays():
+    study = replace(RISK, sample=replace(RISK.sample, score=P + 0.1 * (np.arange(600) < 2)))
+    (finding,), _ = check("score_reconciliation", study, fail=0.01)
+    assert (finding.status, finding.value) == ("pass", pytest.approx(2 / 600))
 
 
 def test_blanks_are_counted_and_prove_nothing():

@@ -1,7 +1,7 @@
 """Faults in the rows themselves: gaps, codes, strangers and copies."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,13 +10,14 @@ from auditkit.arrays import Bools
 from auditkit.checks.check import Check, Measure, Outcome, Reading
 from auditkit.checks.inputs.copies import Hashes, distinctive, row_keys
 from auditkit.checks.inputs.input_facts import Examined, examine_input
+from auditkit.checks.inputs.small_counts import is_few, rounded_up
 from auditkit.data.sample import Sample
 from auditkit.explainers.part import FEATURES
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits, breaches
-from auditkit.results.inputs import DataQuality
+from auditkit.results.inputs import FEW, DataQuality, Share, count_text
 from auditkit.results.results import CheckText
-from auditkit.results.wording import capital, counted, listing, number, percent
+from auditkit.results.wording import capital, listing, number, percent
 from auditkit.statistics import mean
 
 
@@ -36,8 +37,16 @@ OVERLAP = _share("overlap", "Rows also in the reference sample", 0.01)
 MEASURES = (MISSING, MISSING_RISE, UNSEEN, SENTINEL, CONSTANT, OUT_OF_RANGE, DUPLICATE_ROWS, DUPLICATE_IDS, OVERLAP)
 FEWEST_COPIES = 5
 
-Candidate = tuple[Reading, bool]
-"""With whether chance could account for it."""
+
+class Candidate(NamedTuple):
+    reading: Reading
+    by_chance: bool
+    few: bool
+    """Whether it is about one to nine rows."""
+
+
+def _part(share: Share | None) -> str:
+    return share if isinstance(share, str) else percent(share or 0)
 
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
@@ -55,12 +64,15 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         excused = by_chance and given is measure.limits
         return not excused and breaches(reading.value or 0, given.inner, measure.worse)
 
-    readings = [reading for reading, by_chance in candidates if raised(reading, by_chance)]
-    if not readings:
-        most = max(found.facts.missing for found in examined.values())
+    told = [each for each in candidates if raised(each.reading, each.by_chance)]
+    if not told:
+        worst = max(examined.values(), key=lambda found: found.values["missing"])
+        most, shown = worst.values["missing"], worst.facts.missing
         headline = "No fault was found in the data."
-        gaps = f"The input with the most gaps has {percent(most)} missing." if most else "No value is missing."
-        readings = [Reading(MISSING, most, headline, f"{headline} {gaps}", len(study.sample))]
+        gaps = f"The input with the most gaps has {_part(shown)} missing." if most else "No value is missing."
+        reading = Reading(MISSING, most, headline, f"{headline} {gaps}", len(study.sample))
+        told = [Candidate(reading, False, shown == FEW)]
+    readings = [rounded_up(reading, limits[reading.measure.name]) if few else reading for reading, _, few in told]
     limited = [name for name, limit in limits.items() if limit.inner is not None]
     inputs = {name: found.facts for name, found in examined.items()}
     return Outcome(readings, DataQuality(inputs=inputs, limited=limited, **counts))
@@ -69,44 +81,41 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
 def _of_input(study: Study, name: str, found: Examined) -> Iterator[Candidate]:
     facts, label, rows = found.facts, study.terms.label(name), study.terms.rows
 
-    def candidate(measure: Measure, value: float, headline: str, more: str) -> Candidate:
-        text = capital(headline)
+    def candidate(measure: Measure, headline: str, more: str) -> Candidate:
+        text, fact = capital(headline), "missing" if measure is MISSING_RISE else measure.name
+        value = float(found.values[fact]) - (found.values["reference_missing"] if measure is MISSING_RISE else 0)
         reading = Reading(measure, value, text, f"{text} {more}", len(study.sample), subject=(name,))
-        return reading, measure.name in found.by_chance
+        return Candidate(reading, measure.name in found.by_chance, getattr(facts, fact) == FEW)
 
-    gaps = f"{label} is missing for {percent(facts.missing)} of the {rows}"
-    yield candidate(MISSING, facts.missing, f"{gaps}.", "What the audit says of its values rests on the rest.")
+    gaps = f"{label} is missing for {_part(facts.missing)} of the {rows}"
+    yield candidate(MISSING, f"{gaps}.", "What the audit says of its values rests on the rest.")
     if (before := facts.reference_missing) is not None:
         yield candidate(
             MISSING_RISE,
-            facts.missing - before,
-            f"{gaps}, against {percent(before)} in the reference sample.",
+            f"{gaps}, against {_part(before)} in the reference sample.",
             "The model met fewer such gaps in development, and its source may have changed.",
         )
     if facts.unseen:
         yield candidate(
             UNSEEN,
-            facts.unseen,
-            f"For {percent(facts.unseen)} of the {rows}, {label} is a category that {found.known_to} does not have.",
+            f"For {_part(facts.unseen)} of the {rows}, {label} is a category that {found.known_to} does not have.",
             "These may be new categories, or old ones under another spelling.",
         )
     if facts.sentinel:
         codes = listing([number(code) for code in found.codes], 4, "or") or "a number"
         yield candidate(
             SENTINEL,
-            facts.sentinel,
-            f"For {percent(facts.sentinel)} of the {rows}, {label} is {codes}{',' * bool(found.codes)} which looks "
+            f"For {_part(facts.sentinel)} of the {rows}, {label} is {codes}{',' * bool(found.codes)} which looks "
             "like a code and not an amount.",
             "It was read as an amount. If it is a code, list it under the feature’s 'special', and check that "
             "production treats it as the model’s training did (model.missing).",
         )
     if facts.constant:
-        yield candidate(CONSTANT, 1, f"{label} is the same in every row.", "These rows cannot show what it does.")
+        yield candidate(CONSTANT, f"{label} is the same in every row.", "These rows cannot show what it does.")
     if facts.out_of_range:
         yield candidate(
             OUT_OF_RANGE,
-            facts.out_of_range,
-            f"For {percent(facts.out_of_range)} of the {rows}, {label} lies outside the reference sample’s range.",
+            f"For {_part(facts.out_of_range)} of the {rows}, {label} lies outside the reference sample’s range.",
             "The model had no such values to learn from. A change of unit has the same effect.",
         )
 
@@ -126,12 +135,13 @@ def _repeated_ids(study: Study) -> tuple[dict[str, int], list[Candidate]]:
     sample = study.sample
     if sample.ids is None:
         return {}, []
-    # In a panel, an account comes once in each period. The period is among the extras.
-    keys = pd.DataFrame({"id": sample.ids, "extras": row_keys(sample.extras.values) if sample.extras else 0})
+    # In a panel, an account comes once in each period.
+    keys = pd.DataFrame({"id": sample.ids, "period": study.extra(study.period)[1] if study.period else 0})
     repeats = int(np.count_nonzero(keys.duplicated() & (sample.ids != "")))
-    headline = f"An id is used again in {counted(repeats, 'row')}."
+    headline = f"An id is used again in {count_text(repeats, 'rows')}."
     message = f"{headline} A join may have multiplied rows. The intervals take every row as a separate case."
-    return {"duplicate_ids": repeats}, [(Reading(DUPLICATE_IDS, repeats, headline, message, len(sample)), False)]
+    reading = Reading(DUPLICATE_IDS, repeats, headline, message, len(sample))
+    return {"duplicate_ids": repeats}, [Candidate(reading, False, is_few(repeats))]
 
 
 def _overlap(study: Study, keys: Hashes) -> tuple[dict[str, int], list[Candidate]]:
@@ -165,10 +175,10 @@ def _with_ids(sample: Sample, keys: Hashes) -> Any:
 
 
 def _of_rows(study: Study, measure: Measure, copies: Bools, what: str, more: str) -> Candidate:
-    share = mean(copies.astype(float), study.sample.weights)
-    headline = f"Of the {study.terms.rows} audited, {percent(share)} {what}."
+    share, count = mean(copies.astype(float), study.sample.weights), int(copies.sum())
+    headline = f"Of the {study.terms.rows} audited, {FEW if is_few(count) else percent(share)} {what}."
     message = f"{headline} Matches that chance could explain are not counted. {more}"
-    return Reading(measure, share, headline, message, len(copies)), bool(copies.sum() < FEWEST_COPIES)
+    return Candidate(Reading(measure, share, headline, message, len(copies)), count < FEWEST_COPIES, is_few(count))
 
 
 DATA_QUALITY = Check(

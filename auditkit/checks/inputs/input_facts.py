@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit.arrays import Floats
+from auditkit.arrays import Bools, Floats
 from auditkit.checks.inputs.sentinels import sentinels_among
+from auditkit.checks.inputs.small_counts import is_few
 from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.study import Study
-from auditkit.results.inputs import InputFacts
+from auditkit.results.inputs import FEW, InputFacts
 from auditkit.statistics import effective_rows, mean
 
 SIGMAS = 4
@@ -17,11 +18,18 @@ SIGMAS = 4
 RARE = 1e-5
 """The same, as a probability."""
 FEWEST_FOR_CONSTANT = 30
+FEWEST_FOR_FLAG = 1000
+"""Fewer rows than this may well all lack a flag that 0.3% of people have."""
+FAR = 3
+"""A value is far outside a range if it is this many times the range's width beyond it."""
 
 
 @dataclass(frozen=True)
 class Examined:
     facts: InputFacts
+    """As published."""
+    values: dict[str, float]
+    """The same, with the shares of under ten rows as they are."""
     by_chance: frozenset[str]
     """The measures whose value clean data could give."""
     codes: tuple[float, ...]
@@ -35,25 +43,37 @@ def examine_input(study: Study, j: int) -> Examined:
     values = np.ascontiguousarray(study.sample.table.values[:, j])
     earlier = None if study.reference is None else np.ascontiguousarray(study.reference.table.values[:, j])
     rows, blank = effective_rows(weights), np.isnan(values)
-    facts: dict[str, float] = {"missing": mean(blank.astype(float), weights)}
+    facts: dict[str, float] = {}
+    few: dict[str, str] = {}
+
+    def note(fact: str, among: Bools, weights: Floats = weights) -> float:
+        facts[fact] = mean(among.astype(float), weights)
+        if is_few(int(np.count_nonzero(weights[among]))):
+            few[fact] = FEW
+        return facts[fact]
+
+    note("missing", blank)
     chance: dict[str, bool] = {}
     codes: tuple[float, ...] = ()
     levels = len(study.loaded.inputs[j].levels) if study.loaded and study.loaded.inputs else 0
 
     if study.reference is not None and earlier is not None:
-        before = facts["reference_missing"] = mean(np.isnan(earlier).astype(float), study.reference.weights)
+        before = note("reference_missing", np.isnan(earlier), study.reference.weights)
+        facts["more_missing"] = facts["missing"] > before
         pooled = (facts["missing"] + before) / 2
         variance = pooled * max(0, 1 - pooled) * (1 / rows + 1 / effective_rows(study.reference.weights))
         chance["missing_rise"] = facts["missing"] - before <= SIGMAS * math.sqrt(variance)
     if len(values) >= FEWEST_FOR_CONSTANT:
         facts["constant"] = bool((values == values[0]).all())
         # A rare flag may happen to be off in every audit row.
-        if facts["constant"] and earlier is not None and (others := int(np.sum(earlier != values[0]))):
-            chance["constant"] = (len(earlier) / (len(earlier) + len(values))) ** others > RARE
+        if facts["constant"] and earlier is not None:
+            others, both = int(np.sum(earlier != values[0])), len(earlier) + len(values)
+            never_set = not column.is_category and values[0] == 0 and both < FEWEST_FOR_FLAG
+            chance["constant"] = (len(earlier) / both) ** others > RARE if others else never_set
 
     if column.is_category and (levels or earlier is not None):
         unseen = values >= levels if levels or earlier is None else ~blank & ~np.isin(values, earlier)
-        facts["unseen"] = mean(unseen.astype(float), weights)
+        note("unseen", unseen)
         expected = _new_category_rate(values[~unseen] if earlier is None else earlier) * len(values)
         chance["unseen"] = int(unseen.sum()) <= expected + SIGMAS * math.sqrt(2 * expected)
     elif not column.is_category:
@@ -61,7 +81,7 @@ def examine_input(study: Study, j: int) -> Examined:
         distinct, counts = np.unique(values[quantity], return_counts=True)
         found = sentinels_among(distinct, counts)
         coded = np.isin(values, distinct[found])
-        facts["sentinel"] = mean(coded.astype(float), weights)
+        note("sentinel", coded)
         codes = tuple(distinct[found & (counts >= FEWEST)])
         if earlier is not None:
             known = earlier[column.is_quantity(earlier) & ~np.isin(earlier, distinct[found])]
@@ -69,11 +89,15 @@ def examine_input(study: Study, j: int) -> Examined:
                 # The margin covers a file that holds the same numbers in single precision.
                 low, high, measured = known.min(), known.max(), quantity & ~coded
                 outside = measured & ((values < low - 1e-7 * abs(low)) | (values > high + 1e-7 * abs(high)))
-                facts["out_of_range"] = mean(outside.astype(float), weights)
-                chance["out_of_range"] = _chance_outside(int(outside.sum()), int(measured.sum()), len(known)) > RARE
+                note("out_of_range", outside)
+                chance["out_of_range"] = _may_be_chance(values[outside], int(measured.sum()), known)
     by_chance = frozenset(name for name, could in chance.items() if could)
     return Examined(
-        InputFacts.model_validate(facts), by_chance, codes, "the model" if levels else "the reference sample"
+        InputFacts.model_validate(facts | few),
+        facts,
+        by_chance,
+        codes,
+        "the model" if levels else "the reference sample",
     )
 
 
@@ -81,6 +105,14 @@ def _new_category_rate(codes: Floats) -> float:
     """Good and Turing's estimate: new categories turn up as often as those that were seen once."""
     seen_once = np.count_nonzero(np.bincount(codes[~np.isnan(codes)].astype(np.intp)) == 1)
     return float((seen_once + 1) / (len(codes) + 1)) if len(codes) >= FEWEST else 0.0
+
+
+def _may_be_chance(outside: Floats, rows: int, known: Floats) -> bool:
+    """Even in a tail as heavy as 1/x, going FAR beyond a sample is like going beyond one FAR + 1 times its size."""
+    reach = FAR * np.ptp(known) or np.inf
+    far = np.count_nonzero((outside < known.min() - reach) | (outside > known.max() + reach))
+    chances = _chance_outside(len(outside), rows, len(known)), _chance_outside(int(far), rows, (FAR + 1) * len(known))
+    return min(chances) > RARE
 
 
 def _chance_outside(outside: int, rows: int, reference_rows: int) -> float:

@@ -10,15 +10,16 @@ from auditkit.arrays import Bools, Floats, Ints
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
 from auditkit.checks.inputs.rounding import Rounding, rounding_of
 from auditkit.checks.inputs.sentinels import CODES
+from auditkit.checks.inputs.small_counts import is_few, rounded_up
 from auditkit.errors import InputError
 from auditkit.explainers.part import MODEL, Need
 from auditkit.explainers.study import Study
 from auditkit.models.load import other_readings
 from auditkit.models.model import ModelError
 from auditkit.results.findings import Limits
-from auditkit.results.inputs import Reconciliation
+from auditkit.results.inputs import FEW, Reconciliation, count_text
 from auditkit.results.results import CheckText
-from auditkit.results.wording import counted, number, percent
+from auditkit.results.wording import number, percent
 
 MISMATCH = Measure("mismatch", "Rows whose production score differs", "higher", Limits(fail=0), "share", (0, 1))
 SCORE = Need(lambda study: study.sample.score is not None, "the scores that production gave (data.score)")
@@ -58,8 +59,9 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     allowing += f", with {number(tolerance)} more." if tolerance else "."
     if differing:
         cause = _cause(study, rows, differs, rounding.steps / 2 + tolerance)
-        headline = f"The model does not give the production score for {percent(differing / len(rows))} of the {noun}."
-        message = f"The model and production differ for {differing:,} of {len(rows):,} {noun}. "
+        part = FEW if is_few(differing) else percent(differing / len(rows))
+        headline = f"The model does not give the production score for {part} of the {noun}."
+        message = f"The model and production differ for {count_text(differing)} of {len(rows):,} {noun}. "
         message += f"Production seems to hold {cause}." if cause else f"{_size(study, rows[differs])} {allowing}"
     elif _too_coarse(production, scores, rounding.steps):
         share, headline = None, "The production scores are rounded too coarsely to show that this is the same model."
@@ -68,9 +70,10 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         headline = "The model gives the same scores as production."
         message = f"The model gives the production score for all {len(rows):,} {noun} compared. {allowing}"
     if blank:
-        message += f" Left out: {counted(blank, 'row')} with no production score."
+        message += f" Left out: {count_text(blank, 'rows')} with no production score."
+    reading = Reading(MISMATCH, share, headline, message, len(rows))
     return Outcome(
-        [Reading(MISMATCH, share, headline, message, len(rows))],
+        [rounded_up(reading, limits[MISMATCH.name]) if is_few(differing) else reading],
         Reconciliation(compared=len(rows), blank=blank, differing=differing, rounding=written, cause=cause),
     )
 
@@ -92,7 +95,7 @@ def _size(study: Study, rows: Ints) -> str:
     text = f"The gap there is typically {output.show_change(float(np.median(np.abs(production - scores))))}"
     if output.cut_off is not None:
         changed = np.count_nonzero(study.declined(production) != study.declined(scores))
-        text += f", and the decision differs for {f'{changed:,}' if changed else 'none'}"
+        text += f", and the decision differs for {count_text(int(changed)) if changed else 'none'}"
     return f"{text}."
 
 

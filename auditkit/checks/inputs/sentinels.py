@@ -24,7 +24,7 @@ def sentinels_among(distinct: Floats, counts: Ints) -> Bools:
             continue
         gap = max(rest[0] - code, code - rest[-1])
         spacing = np.median(np.diff(rest)) if len(rest) > 1 else 1
-        far = gap > max(3 * spacing, (rest[-1] - rest[0]) / 3)
+        far = gap > max(3 * spacing, (rest[-1] - rest[0]) / 3) or (code <= -98 and rest[0] >= 0)
         place = int(np.searchsorted(rest, code))
         heaped = len(rest) > 10 and counts[at] >= SPIKE * rest_counts[max(0, place - 3) : place + 3].max()
         # Prices of 999 and percentages of 99 heap up by themselves.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from auditkit.report.blocks import Block, Chapter, Findings, Mark, Table, Text
 from auditkit.results.findings import Status, open_findings
-from auditkit.results.inputs import DataQuality, InputFacts
+from auditkit.results.inputs import DataQuality, InputFacts, Share, count_text
 from auditkit.results.results import Results
 from auditkit.results.wording import capital, counted, percent
 
@@ -71,15 +71,9 @@ def _summary(results: Results, quality: DataQuality) -> Table:
     )
 
 
-def _value(facts: InputFacts, measure: str) -> float | None:
-    if measure == "missing_rise":
-        return None if facts.reference_missing is None else max(0, facts.missing - facts.reference_missing)
-    value: float | None = getattr(facts, measure)
-    return value
-
-
 def _in_inputs(quality: DataQuality, measure: str) -> str | None:
-    values = [value for facts in quality.inputs.values() if (value := _value(facts, measure)) is not None]
+    fact = "more_missing" if measure == "missing_rise" else measure
+    values = [value for facts in quality.inputs.values() if (value := getattr(facts, fact)) is not None]
     if not any(values):
         return "None" if values else None
     return f"In {sum(map(bool, values)):,} of {counted(len(values), 'input')}"
@@ -89,38 +83,41 @@ def _in_rows(quality: DataQuality, measure: str) -> str | None:
     count = getattr(quality, measure)
     if count is None:
         return None
-    ids = f"; {counted(quality.shared_ids, 'id')} in both" if measure == "overlap" and quality.shared_ids else ""
-    return (counted(count, "row") if count else "None") + ids
+    ids = f"; {count_text(quality.shared_ids, 'ids')} in both" if measure == "overlap" and quality.shared_ids else ""
+    return (capital(count_text(count, "rows")) if count else "None") + ids
 
 
 def _by_input(results: Results, quality: DataQuality) -> Iterator[Table]:
     raised = {name for finding in open_findings(results.findings_of("data_quality")) for name in finding.subject}
     columns = {
         name: {
-            "Missing": facts.missing,
-            "Missing in the reference": facts.reference_missing,
+            "Missing": _cell(facts.missing),
+            "Missing in the reference": _cell(facts.reference_missing),
             "Labels matched": _matched(facts),
-            "Codes": facts.sentinel,
-            "Outside the range": facts.out_of_range,
+            "Codes": _cell(facts.sentinel),
+            "Outside the range": _cell(facts.out_of_range),
         }
         for name, facts in quality.inputs.items()
     }
     affected = {
-        name: max(x or 0 for x in (f.missing, f.unseen, f.sentinel, f.out_of_range))
+        name: max(1e-12 if isinstance(x, str) else x or 0 for x in (f.missing, f.unseen, f.sentinel, f.out_of_range))
         for name, f in quality.inputs.items()
     }
     names = [name for name, facts in quality.inputs.items() if affected[name] or facts.unseen is not None]
     names.sort(key=lambda name: (name not in raised, -affected[name]))
     if names:
         header = [title for title in columns[names[0]] if any(columns[name][title] is not None for name in names)]
-        rows = [
-            [capital(results.terms.label(name))]
-            + ["–" if (share := columns[name][title]) is None else percent(share) for title in header]
-            for name in names
-        ]
+        rows = [[results.terms.label(name)] + [columns[name][title] or "–" for title in header] for name in names]
         caption = "Shares of the rows; a match is a share of those with a label. Other inputs have nothing to report."
         yield Table("data_quality_inputs", "Input by input", ["Input", *header], rows, caption=caption, most=12)
 
 
-def _matched(facts: InputFacts) -> float | None:
-    return None if facts.unseen is None or facts.missing >= 1 else max(0, 1 - facts.unseen / (1 - facts.missing))
+def _cell(share: Share | None) -> str | None:
+    return None if share is None else "1–9 rows" if isinstance(share, str) else percent(share)
+
+
+def _matched(facts: InputFacts) -> str | None:
+    labelled = 1 if isinstance(facts.missing, str) else 1 - facts.missing
+    if facts.unseen is None or not labelled:
+        return None
+    return "all but 1–9" if isinstance(facts.unseen, str) else percent(max(0, 1 - facts.unseen / labelled))
