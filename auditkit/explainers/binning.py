@@ -72,6 +72,7 @@ def bin_column(
     most: int = 10,
     most_levels: int = 30,
     fewest: int = FEWEST,
+    fewest_in_range: int | None = None,
 ) -> Bins:
     distinct, position = np.unique(values, return_inverse=True)
     counts = totals(position, weights > 0, len(distinct))
@@ -87,8 +88,8 @@ def bin_column(
 
     quantity = column.is_quantity(distinct)
     edges = np.empty(0)
-    if counts[quantity].sum() >= fewest:
-        edges = _edges(distinct[quantity], counts[quantity], mass[quantity], most, fewest)
+    if counts[quantity].sum() >= (least := fewest_in_range or fewest):
+        edges = _edges(distinct[quantity], counts[quantity], mass[quantity], most, least)
         cuts = np.searchsorted(distinct[quantity], edges)
         for i, members in enumerate(np.split(np.flatnonzero(quantity), cuts)):
             value = typical_quantity(distinct[members], mass[members])
@@ -136,9 +137,10 @@ def roundest(low: float, high: float) -> float:
     top = math.floor(math.log10(max(abs(low), abs(high))))
     for power in range(top, top - 15, -1):
         for step in (5 * 10.0**power, 10.0**power):
-            candidate = round(round((low + high) / 2 / step) * step, -power)
-            if low <= candidate <= high:
-                return float(candidate)
+            # The middle may be half a step from both ends, of which only one is in the range.
+            for near in ((low + high) / 2, high):
+                if low <= (candidate := round(round(near / step) * step, -power)) <= high:
+                    return float(candidate)
     return float(high)
 
 

@@ -14,6 +14,7 @@ from auditkit.arrays import Bools, Floats
 from auditkit.data.sample import Sample
 from auditkit.errors import Problem
 from auditkit.explainers.association import RELATED, associations
+from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.part import Explainer
 from auditkit.explainers.shuffles import Rises, own_scores, shuffle_rises
 from auditkit.explainers.study import FEWEST_SAMPLED, Study, shared
@@ -33,7 +34,8 @@ class PermutationOptions(Options):
     repeats: int = Field(30, ge=1, le=1000)
     """How often each feature is shuffled. At least 20 runs are made, since ties cannot be told from fewer."""
     loss: Loss | None = None
-    """Left out: log loss for probabilities and squared error for quantities. `prediction_change` needs no outcomes."""
+    """Left out: log loss for probabilities short of 0 and 1, or squared error.
+    `prediction_change` needs no outcomes."""
     groups: dict[str, Annotated[list[FeatureName], Field(min_length=1)]] | None = None
     """Inputs to shuffle as one, under a name. Left out: those that move together."""
 
@@ -50,8 +52,11 @@ def default_loss(study: Study) -> Loss:
     outcome = study.sample.outcome
     if outcome is None or np.isfinite(outcome).sum() < min(FEWEST_SAMPLED, len(outcome)):
         return "prediction_change"
+    if study.classes and min(np.count_nonzero(outcome[study.sample.weights > 0] == y) for y in (0, 1)) < FEWEST:
+        return "prediction_change"
     if study.terms.output.probability:
-        return "log_loss"
+        # Where a model says 0 or 1, as a forest does, a single miss would outweigh all other rows in the log loss.
+        return "squared_error" if np.isin(study.scores, (0, 1)).any() else "log_loss"
     return "prediction_change" if study.classes else "squared_error"
 
 

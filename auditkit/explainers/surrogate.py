@@ -46,12 +46,14 @@ class Fitted:
     """A scikit-learn `Tree`, grown best split first, so that its first 2k - 1 nodes are the tree of k leaves."""
     places: list[Floats]
     """For each feature, where each bin lies on the line that the tree cuts. NaN is off the line."""
+    values: Floats
+    """Each node's prediction."""
 
     def predict(self, binned: Binned, rows: Ints, sizes: list[int]) -> Floats:
         """Sizes by rows."""
         paths = self.tree.decision_path(_placed(binned, self.places, rows))
         ends = [np.where(paths.indices < 2 * size - 1, paths.indices, 0) for size in sizes]
-        return np.array([self.tree.value[np.maximum.reduceat(end, paths.indptr[:-1]), 0, 0] for end in ends])
+        return np.array([self.values[np.maximum.reduceat(end, paths.indptr[:-1])] for end in ends])
 
 
 @shared
@@ -60,7 +62,7 @@ def binned_rows(study: Study) -> Binned:
     sample = study.sample.take(rows)
     # A cut is published only with `min_leaf` rows on both sides, so the candidates may lie close together.
     bins = [
-        bin_column(c, v, sample.weights, study.settings.feature(c.name), 64, fewest=FEWEST if c.is_category else 1)
+        bin_column(c, v, sample.weights, study.settings.feature(c.name), 64, fewest_in_range=1)
         for c, v in zip(sample.table.columns, sample.table.values.T, strict=True)
     ]
     return Binned(sample.table, bins, study.scores[rows], sample.weights)
@@ -80,12 +82,16 @@ def fit_tree(binned: Binned, rows: Ints, leaves: int, min_leaf: int) -> Fitted:
             totals, mass = (np.bincount(bins.codes[rows] + 1, w, len(place))[1:] for w in (weights * scores, weights))
             place[np.flatnonzero(mass)] = np.argsort(np.argsort(totals[mass > 0] / mass[mass > 0], kind="stable"))
         places.append(place)
-    # Without a least gain, the tree would go on to split on rounding error.
-    least_gain = 1e-9 * float(np.var(scores))
+    # The learner takes a tiny variance for none, and without a least gain it would go on to split on rounding error.
+    # Scaling by a power of two changes no digit.
+    level, unit = np.median(scores), 2.0 ** np.frexp(np.ptp(scores))[1]
+    target = (scores - level) / unit
+    least_gain = 1e-9 * float(np.var(target))
     learner = DecisionTreeRegressor(
         max_leaf_nodes=leaves, min_samples_leaf=min_leaf, min_impurity_decrease=least_gain, random_state=0
     )
-    return Fitted(learner.fit(_placed(binned, places, rows), scores, weights).tree_, places)
+    tree = learner.fit(_placed(binned, places, rows), target, weights).tree_
+    return Fitted(tree, places, level + unit * tree.value[:, 0, 0])
 
 
 def _placed(binned: Binned, places: list[Floats], rows: Ints) -> np.typing.NDArray[np.float32]:
@@ -126,7 +132,7 @@ def surrogate_tree(study: Study) -> Surrogate:
                 Condition(feature=study.names[k], values=binned.bins[k].describe(bins) or "a rare value")
                 for k, bins in allowed.items()
             ],
-            prediction=tree.value[index, 0, 0],
+            prediction=fitted.values[index],
             share=tree.weighted_n_node_samples[index] / tree.weighted_n_node_samples[0],
             children=children,
         )

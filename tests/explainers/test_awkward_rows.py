@@ -1,11 +1,14 @@
 """Legal input that is awkward must give results, or say that it cannot, and never break."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 import xgboost
 
 from auditkit.explainers.catalogue import EXPLAINERS
+from auditkit.narrative.drivers import clear_drivers
 from tests.helpers import check, normal, study_of
 
 RNG = np.random.default_rng(0)
@@ -50,3 +53,43 @@ def test_nothing_breaks(case):
         findings, _ = check(name, study)
         assert len({finding.id for finding in findings}) == len(findings) > 0
         assert len(study.sample) >= 20 or {finding.status for finding in findings} == {"inconclusive"}
+
+
+@pytest.mark.parametrize("case", ["three rows", "constant output"])
+@pytest.mark.parametrize("name", ["lime_fidelity", "lime_stability", "shap_convergence", "importance_stability"])
+def test_nothing_to_look_at_earns_no_pass(case, name):
+    assert [f.status for f in check(name, STUDIES[case]())[0]] == ["inconclusive"]
+
+
+def test_a_few_heavy_rows_cannot_clear_the_inputs():
+    study = study_of(product, X, weights=np.where(np.arange(120) < 5, 1000, 1))
+    assert [f.value for f in check("feature_correlation", study)[0]] == [None]
+
+
+def test_the_surrogate_does_not_depend_on_the_unit_of_the_output():
+    usual, tiny, far = (
+        check("surrogate_fidelity", study_of(lambda d, a=a, b=b: a + b * d.x1, X))[0][0].value
+        for a, b in ((0, 1), (0, 1e-9), (1e9, 1))
+    )
+    assert usual > 0.8
+    assert (tiny, far) == pytest.approx((usual, usual), abs=1e-3)
+
+
+def test_a_rule_names_no_rare_code():
+    rows = X.assign(x1=np.where(np.arange(120) < 3, -8, X.x1))
+    study = study_of(lambda d: d.x1, rows)
+    columns = (replace(study.sample.table.columns[0], special=(-8.0,)), *study.sample.table.columns[1:])
+    study = replace(study, sample=replace(study.sample, table=replace(study.sample.table, columns=columns)))
+    assert "−8" not in EXPLAINERS["surrogate"].summarise(study).tree.model_dump_json()
+
+
+def test_drivers_are_found_where_the_log_loss_cannot_show_them():
+    rows = normal(600, 3)
+
+    def risk(d):
+        return np.clip(0.5 + 0.4 * d.x1, 0, 1)
+
+    noisy = 1 * (rows.x1 + np.random.default_rng(1).normal(size=600) > 0)
+    for outcomes, loss in ((noisy, "squared_error"), (np.zeros(600), "prediction_change")):
+        found = EXPLAINERS["permutation"].summarise(study_of(risk, rows, outcomes, probability=True))
+        assert (found.loss, [f.feature for f in clear_drivers(found)]) == (loss, ["x1"])

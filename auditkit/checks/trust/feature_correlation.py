@@ -15,6 +15,7 @@ from auditkit.results.results import CheckText
 from auditkit.results.surrogate import Condition
 from auditkit.results.trust import Correlation, Relation
 from auditkit.results.wording import capital, fixed, percent
+from auditkit.statistics import effective_rows
 
 DEPENDENCE = Measure("dependence", "Dependence between two inputs", "higher", Limits(warn=RELATED), bounds=(0, 1))
 PREDICTABILITY = Measure(
@@ -26,7 +27,7 @@ FEWEST_ROWS = 2 * FEWEST
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     rows = np.count_nonzero(study.sample.weights)
-    if rows < FEWEST_ROWS:
+    if round(effective_rows(study.sample.weights)) < FEWEST_ROWS:
         text = "There are too few rows to tell whether the inputs move together."
         return Outcome([Reading(DEPENDENCE, None, text, text, int(rows))])
     found = associations(study)
@@ -162,7 +163,8 @@ FEATURE_CORRELATION = Check(
         method="On up to 5,000 rows, numbers become ranks and ten bins. A pair’s dependence is the root of the "
         "adjusted R² of one input on the other’s bins, in the stronger direction. Predictability is the root of "
         "the held-out R² of a ridge regression on the others. Both run from 0 to 1.",
-        advice="Read related inputs as one signal, and do not rely on the curve or the rank of any one of them.",
+        advice="Read related inputs as one signal: how the model divides it among them is partly chance. Use their ALE "
+        "curves and their joint importance.",
     ),
     (DEPENDENCE, PREDICTABILITY),
     run,

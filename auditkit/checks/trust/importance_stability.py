@@ -7,6 +7,8 @@ from pydantic import Field
 
 from auditkit.arrays import Floats
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
+from auditkit.checks.trust.untestable import untestable
+from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.part import MODEL, TWO_FEATURES
 from auditkit.explainers.permutation import permutation_runs
 from auditkit.explainers.study import Study
@@ -48,6 +50,8 @@ def mean_share(each: Floats) -> Estimate:
 
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    if nothing := untestable(study, AGREEMENT, "the ranking of the inputs", FEWEST):
+        return nothing
     options = study.options(StabilityOptions)
     runs = permutation_runs(study, options.runs)
     top = np.argsort(-runs.rises.resampled.mean(axis=1), kind="stable")[: options.top]

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.trust.untestable import untestable
 from auditkit.explainers.lime import LimeOptions, audit_cloud, fidelity, lime_rows, local_models, row_mean
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.study import Study
@@ -16,6 +17,8 @@ FIDELITY = Measure("fidelity", "Held-out R² of the local models", "lower", Limi
 
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    if nothing := untestable(study, FIDELITY, "the straight-line models"):
+        return nothing
     width, held_out = study.options(LimeOptions).width, audit_cloud(study, 1)
     pairs = zip(local_models(study), lime_rows(study).values, strict=True)
     fits = np.array([fidelity(local, held_out, row, width) for local, row in pairs])

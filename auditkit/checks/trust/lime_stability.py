@@ -6,6 +6,7 @@ import numpy as np
 
 from auditkit.arrays import Floats
 from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.trust.untestable import untestable
 from auditkit.explainers.lime import effect_shares, local_models, row_mean
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.study import Study
@@ -23,6 +24,8 @@ def agreement(first: Floats, second: Floats) -> Floats:
 
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    if nothing := untestable(study, AGREEMENT, "the straight-line models"):
+        return nothing
     usual = effect_shares(local_models(study))
     seeds = row_mean(agreement(usual, effect_shares(local_models(study, 1))))
     by_width = [agreement(usual, effect_shares(local_models(study, 0, widening))) for widening in (0.5, 2)]

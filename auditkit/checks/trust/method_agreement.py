@@ -7,8 +7,8 @@ from pydantic import Field
 
 from auditkit.arrays import Floats
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
+from auditkit.checks.trust.untestable import untestable
 from auditkit.explainers.attribution import explained_rows
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.native import native_importance
 from auditkit.explainers.part import MODEL, TWO_FEATURES
 from auditkit.explainers.permutation import permutation_runs, repeats_of
@@ -57,10 +57,8 @@ def _scores(study: Study) -> dict[Ranker, Floats]:
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     top, terms, rows = study.options(AgreementOptions).top, study.terms, len(explained_rows(study).rows)
-    if rows < 2 * FEWEST or np.ptp(study.scores) == 0:
-        cause = "There are too few rows" if rows < 2 * FEWEST else "The model’s output is the same for every row"
-        text = f"{cause}, so the rankings cannot be compared."
-        return Outcome([Reading(AGREEMENT, None, text, text, rows)])
+    if nothing := untestable(study, AGREEMENT, "the agreement of the rankings"):
+        return nothing
     scores, explained = _scores(study), explained_rows(study)
     # An input that decides a few rows is small in absolute values and large in squares. That is no disagreement.
     squares = np.average(explained.attribution.values**2, axis=0, weights=study.sample.weights[explained.rows])

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.trust.untestable import untestable
 from auditkit.explainers.attribution import explained_rows
+from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
@@ -17,6 +19,8 @@ ERROR = Measure("error", "Sampling error of the SHAP values", "higher", Limits(w
 
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
+    if nothing := untestable(study, ERROR, "the precision of the reasons", FEWEST):
+        return nothing
     explained = explained_rows(study)
     attribution, weights = explained.attribution, study.sample.weights[explained.rows]
     if attribution.errors is None:

@@ -56,7 +56,7 @@ def _probes(study: Study, j: int, bins: Bins, rows: Ints, least: float) -> Probe
 def thin_part(curve: Floats, thin: Bools, least_range: float) -> float:
     """The share of the range that goes when the thin points do. A curve that hardly moves has little to lose."""
     kept = np.ptp(curve[~thin]) if not thin.all() else 0
-    return float((np.ptp(curve) - kept) / max(np.ptp(curve), least_range))
+    return round(float((np.ptp(curve) - kept) / max(np.ptp(curve), least_range)), 6)
 
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
