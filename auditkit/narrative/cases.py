@@ -52,7 +52,7 @@ def _reason(factor: Factor, terms: Terms) -> str:
     if factor.abnormal:
         text += f", {remark} of all {terms.rows}"
     if theirs == factor.value:
-        return f"{text} (not so for all of them)"
+        return f"{text} (some of them differ)"
     if theirs == MISSING:
         return f"{text} (theirs is not recorded)"
     return f"{text} (they have {theirs if theirs.lstrip('−')[:1].isdigit() else f'“{theirs}”'})"

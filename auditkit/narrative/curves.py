@@ -1,5 +1,7 @@
 """What a curve shows, and why it may mislead."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
@@ -37,17 +39,24 @@ def shown_curves(results: Results) -> dict[str, Shown]:
         if curve.feature not in chosen or _raised(results, "feature_correlation", curve.feature):
             chosen[curve.feature] = curve, "ale"
 
-    def variance(curve: Curve) -> float:
-        return sum(p.share * (value - level(curve)) ** 2 for p, value in zip(curve.points, curve.average, strict=True))
-
     return {
         name: Shown(curve, explainer, results.trust(explainer, name), bool(_raised(results, "masked_effects", name)))
-        for name, (curve, explainer) in sorted(chosen.items(), key=lambda item: -variance(item[1][0]))
+        for name, (curve, explainer) in sorted(chosen.items(), key=lambda item: -_variance(item[1][0]))
     }
 
 
 def level(curve: Curve) -> float:
     return sum(point.share * value for point, value in zip(curve.points, curve.average, strict=True))
+
+
+def _variance(curve: Curve) -> float:
+    middle = level(curve)
+    return sum(p.share * (value - middle) ** 2 for p, value in zip(curve.points, curve.average, strict=True))
+
+
+def widest_of(curves: Iterable[Shown]) -> float:
+    """How far the strongest curve moves typical rows. By its whole span, a long tail would make the rest look flat."""
+    return max((2 * math.sqrt(_variance(each.curve)) for each in curves), default=0)
 
 
 def span(curve: Curve) -> float:
@@ -59,7 +68,7 @@ def _quantities(curve: Curve) -> list[float]:
 
 
 def shape(curve: Curve, widest: float) -> Shape:
-    """`widest` is the span of the curve that moves most. A trend may turn back by a quarter of its own span."""
+    """`widest` is from `widest_of`. A trend may turn back by a quarter of its own span."""
     values = _quantities(curve)
     if span(curve) <= 0.03 * widest:
         return "flat"
@@ -78,6 +87,13 @@ def shape(curve: Curve, widest: float) -> Shape:
     if climbs(values[: top + 1]) and climbs(values[top:][::-1]):
         return "peaks"
     return "dips" if climbs(values[: bottom + 1][::-1]) and climbs(values[bottom:]) else "varies"
+
+
+def _trend(curve: Curve) -> str:
+    """Where a curve that goes up and down still starts near one end of its span and finishes near the other."""
+    values = _quantities(curve)
+    net = values[-1] - values[0]
+    return "" if abs(net) < 0.75 * (max(values) - min(values)) else "rises" if net > 0 else "falls"
 
 
 def _place(curve: Curve, value: float, terms: Terms) -> str:
@@ -113,6 +129,9 @@ def finding(shown: Shown, widest: float, terms: Terms) -> str:
             height = "" if local else f" ({show(value)})"
             return f"{output} is {word}{height} at {label} of about {_place(curve, value, terms)}"
     low, high = min(values), max(values)
+    if trend := _trend(curve):
+        extent = f"by {change(values[-1] - values[0])}" if local else f"from {show(values[0])} to {show(values[-1])}"
+        return f"{output} {trend} unevenly with {label}, {extent}"
     extent = f"by {change(high - low)}" if local else f"between {show(low)} and {show(high)}"
     return f"{output} goes up and down with {label}, {extent}"
 
@@ -124,6 +143,8 @@ def direction(curve: Curve, widest: float, terms: Terms) -> str:
             return f"highest for “{_place(curve, max(curve.average), terms)}”"
         case "rises" | "falls":
             return f"{kind} as it grows"
+        case "varies" if trend := _trend(curve):
+            return f"{trend}, but unevenly"
     return {"flat": "little on average", "peaks": "rises, then falls", "dips": "falls, then rises"}.get(
         kind, "up and down"
     )
@@ -138,7 +159,7 @@ def effect_words(results: Results, feature: str) -> str:
     curves = shown_curves(results)
     if (shown := curves.get(feature)) is None:
         return ""
-    words = shown_direction(shown, max(span(each.curve) for each in curves.values()), results.terms)
+    words = shown_direction(shown, widest_of(curves.values()), results.terms)
     hedged = {"reliable": words, "caution": f"{words} (with care)", "untested": f"{words} (untested)"}
     return words if shown.masked else hedged.get(shown.trust, "not known")
 

@@ -31,21 +31,26 @@ def rank_text(importance: Importance) -> str:
 def ranking(permutation: Permutation, terms: Terms) -> str:
     clear = clear_drivers(permutation)
     if not clear:
-        return "On these rows, no input clearly matters."
+        does = "moves the output" if permutation.loss == "prediction_change" else "helps the model to predict"
+        return f"On these rows, no input clearly {does}."
 
     def unordered(features: list[Importance]) -> str:
         return listing(sorted((terms.label(f.feature) for f in features), key=str.casefold), LEADERS + 1)
 
+    def tie(tier: list[Importance], words: str) -> str:
+        """A may be tied with B and B with C, and yet A be above C."""
+        return "." if len(tier) == 1 else f", {words}." if len({f.ranks for f in tier}) == 1 else ", in no firm order."
+
     tiers = [list(tier) for _, tier in groupby(permutation.features, lambda feature: feature.tier)]
     first, second = tiers[0], tiers[1] if len(tiers) > 1 else []
     if len(first) > LEADERS or any(feature not in clear for feature in first):
-        leaders = [feature for feature in clear if feature.ranks[0] == 1] or clear
+        leaders = [f for f in permutation.features if f.ranks[0] == 1 and f.rise.value >= clear[-1].rise.value] or clear
         if len(leaders) == 1:
             return f"{capital(unordered(leaders))} is among the inputs that matter most, but is tied with others."
         return f"No single input leads: {unordered(leaders)} are tied for first place."
-    text = f"The model leans most on {unordered(first)}" + (", which are tied." if len(first) > 1 else ".")
+    text = f"The model leans most on {unordered(first)}{tie(first, 'which are tied')}"
     if second and len(first) + len(second) <= LEADERS and all(feature in clear for feature in second):
-        text += f" Next come {unordered(second)}, tied." if len(second) > 1 else f" Next comes {unordered(second)}."
+        text += f" Next come{'s' * (len(second) == 1)} {unordered(second)}{tie(second, 'tied')}"
     return text
 
 
@@ -56,10 +61,14 @@ def drivers_line(results: Results) -> str:
         if permutation.trust == "unreliable":
             return "The ranking of the inputs failed its test, so none is given here."
         hedge = {"caution": " The order shifts from sample to sample.", "untested": " The order has not been tested."}
-        text = ranking(permutation, results.terms) + hedge.get(permutation.trust, "")
+        text, clear = ranking(permutation, results.terms), [f.feature for f in clear_drivers(permutation)]
+        if clear and len(permutation.features) > 1:
+            text += hedge.get(permutation.trust, "")
         related = next((group for group in permutation.groups if group.name is None), None)
         if related and related.rise.low > max(0, permutation.features[0].rise.high):
             text += f" {capital(results.terms.labels(related.features, 3))} share one signal, which matters more still."
+        elif related and len(shared := [name for name in clear[:2] if name in related.features]) > 1:
+            text += f" {capital(results.terms.labels(shared))} move together, so their order is partly chance."
         return text
     if shap and shap.trust != "unreliable":
         labels = sorted(results.terms.label(f.feature) for f in shap.features[:3] if f.mean_absolute > 0)
@@ -108,7 +117,7 @@ def methods_line(evidence: Agreement, limit: float, terms: Terms) -> str:
     if any(ranking.method in PER_SPLIT for ranking in evidence.rankings):
         text += (
             " Split count, cover, gain and Saabas values are inconsistent: a model can lean more on an input and give "
-            "it a lower score. We do not rely on them."
+            "it a lower score. They serve only as a cross-check."
         )
     first = evidence.rankings[0].leaders[:1]
     others = [
@@ -121,4 +130,4 @@ def methods_line(evidence: Agreement, limit: float, terms: Terms) -> str:
     apart = [RANKERS[ranking.method] for ranking in evidence.rankings[1:] if ranking.agreement < limit]
     if apart:
         return f"{text} On this model, ranking by {listing(apart, last='or')} names other drivers than SHAP does."
-    return f"{text} On this model, all name much the same drivers."
+    return f"{text} Taken together, their leading inputs are much the same."

@@ -53,7 +53,7 @@ def value_axis(axis: Any, ticks: Ticks, count: int = 4, grid: bool = True) -> No
 
 
 def tick_text(value: float, ticks: Ticks) -> str:
-    value = round(value, 12)
+    value = round(value, 15)
     if ticks == "percent":
         return f"{number(100 * value, 4)}%"
     size, suffix = next((pair for pair in ((1e9, "bn"), (1e6, "m")) if abs(value) >= pair[0]), (1, ""))
@@ -75,7 +75,9 @@ def fitted(text: str, width: float, lines: int = 1) -> str:
     """Wrapped, and then cut short, to fit a width in points."""
     room = max(4, int(width * len(text) / printed_width(text) + 1e-9)) if text else 4
     wrapped = textwrap.wrap(text, room) or [""]
-    last = " ".join(wrapped[lines - 1 :])
+    last = " ".join(text.split())
+    for line in wrapped[: lines - 1]:
+        last = last.removeprefix(" ".join(line.split())).lstrip()
     return "\n".join([*wrapped[: lines - 1], last if len(last) <= room else last[: room - 1].rstrip() + "…"]).strip()
 
 

@@ -46,7 +46,9 @@ class Effect(Chart):
     @property
     def quantities(self) -> int:
         """How many of the points make a line. Two values are better read as two categories."""
-        count = sum(point.at is not None for point in self.points)
+        at = [point.at for point in self.points if point.at is not None]
+        # A last point far beyond the rest would squeeze them into a corner, so it stands apart as a dot.
+        count = len(at) - (len(at) > 5 and at[-1] - at[-2] > 2 * (at[-2] - at[0]))
         return count if count > 2 else 0
 
     @property
@@ -78,7 +80,7 @@ class Effect(Chart):
             axes.text(
                 1.03,
                 row,
-                percent(self.points[i].share, 0),
+                percent(self.points[i].share, 0) if self.points[i].share >= 0.005 else "<1%",
                 va="center",
                 color=MUTED,
                 transform=axes.get_yaxis_transform(),
@@ -106,7 +108,7 @@ class Effect(Chart):
         solid = [np.column_stack([at[i : i + 2], values[i : i + 2]]) for i in np.flatnonzero(~thin)]
         axes.add_collection(LineCollection(solid, colors=BLUE, linewidths=1.8, capstyle="round", zorder=3))
         axes.set(xlim=(at[0], at[-1]), ylim=self.limits, xlabel=fitted(self.feature_axis, HALF - 34 - right))
-        value_axis(axes.yaxis, self.ticks)
+        value_axis(axes.yaxis, self.ticks, 5)
         value_axis(axes.xaxis, "number", grid=False)
         figure.text(0, 1, fitted(self.value_axis, HALF), va="top", color=MUTED)
         for i, point in enumerate(extras):

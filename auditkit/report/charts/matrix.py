@@ -60,6 +60,10 @@ class Matrix(Chart):
         axes.spines["bottom"].set_visible(False)
 
 
+def _longest_word(labels: Sequence[str]) -> int:
+    return max((len(word) for label in labels for word in label.split()), default=0)
+
+
 @dataclass(frozen=True)
 class Grid(Chart):
     surface: Surface
@@ -80,12 +84,16 @@ class Grid(Chart):
 
     def draw(self, figure: Figure) -> None:
         (rows, columns), values = self.surface.labels, np.array(self.surface.values, dtype=float)
+        names, thin_cells = self.axes, np.array(self.surface.thin)
+        # Rows have room for long words, and columns do not.
+        if _longest_word(columns) > max(7, _longest_word(rows)):
+            rows, columns, values, thin_cells, names = columns, rows, values.T, thin_cells.T, names[::-1]
         axes = label_rows(figure, [fitted(label, 60, lines=2) for label in rows], right=2, bottom=40, top=13)
         room = axes.get_position().width * HALF / len(columns)
         colours = LinearSegmentedColormap.from_list("", ["#7fa8cc", PALE_BLUE, "#f7f7f7", PALE_ORANGE, "#eba566"])
         reach = np.nanmax(np.abs(values - self.middle)) or 1
         for row, column in np.argwhere(~np.isnan(values)):
-            value, thin = values[row, column], self.surface.thin[row][column]
+            value, thin = values[row, column], thin_cells[row, column]
             corners = np.array([[-1, 1, 1, -1], [-1, -1, 1, 1]]) * 0.48 + [[column], [row]]
             colour = colours(0.5 + (value - self.middle) / reach / 2)
             axes.fill(*corners, color=colour, alpha=0.25 if thin else 1, linewidth=0)
@@ -98,5 +106,5 @@ class Grid(Chart):
             text = fitted(label, max(1.3 * room, 31), lines=3)
             axes.text(column, len(rows) - 0.35, text, ha="center", va="top", size=5.8, linespacing=1)
         axes.spines["bottom"].set_visible(False)
-        figure.text(0, 1, fitted(self.axes[0], HALF), va="top", color=MUTED)
-        figure.text(1, 3 / self.size[1], fitted(self.axes[1], HALF), ha="right", color=MUTED)
+        figure.text(0, 1, fitted(names[0], HALF), va="top", color=MUTED)
+        figure.text(1, 3 / self.size[1], fitted(names[1], HALF), ha="right", color=MUTED)

@@ -14,7 +14,7 @@ from auditkit.report.charts.swarm import Swarm
 from auditkit.results.lime import Lime, LocalWeight
 from auditkit.results.results import Results
 from auditkit.results.shap import Dependence, Shap
-from auditkit.results.wording import capital, counted, number, percent
+from auditkit.results.wording import capital, counted, listing, number, percent
 
 CHARTED = 12
 
@@ -37,7 +37,7 @@ def _shap(results: Results, shap: Shap) -> Iterator[Block]:
     yield Findings([f for f in results.findings_of(*shap.judged_by) if f.status != "pass" or f.value])
     sizes = [f.mean_absolute for f in shap.features]
     if not any(sizes):
-        yield Text("No input moves the output.")
+        yield Text("No input moves the output between these rows.")
         return
     top = min(5, (sum(size > 0 for size in sizes) + 1) // 2)
     carry = "carries" if top == 1 else "carry"
@@ -46,7 +46,7 @@ def _shap(results: Results, shap: Shap) -> Iterator[Block]:
     yield Figure(title, Bars(bars, f"mean absolute {axis}"), shap_basis(results, shap), shap.trust)
     for rare in shap.decisive[:3]:
         yield Text(
-            f"{capital(terms.label(rare.feature))} matters little on average, but is the largest reason for "
+            f"{capital(terms.label(rare.feature))} adds little for most {terms.rows}, but is the largest reason for "
             f"{percent(rare.share)} of the {terms.rows}. "
             f"It moves those by {number(rare.mean_absolute, 2)} ({shap.scale})."
         )
@@ -92,6 +92,7 @@ def _dependence(results: Results, shap: Shap, dependence: Dependence) -> Figure:
             x, y = zip(*known, strict=True)
             lines.append(Line(x, y, colour=colour, label=trace.label, style="-o" if along else "o"))
     means = [dependence.means[i] for i in shown]
+    left_out = [point.label for i, point in enumerate(points) if i not in shown]
     partner = dependence.partner and terms.label(dependence.partner)
     return Figure(
         f"{capital(feature.label)} contributes from {number(min(means), 2)} to {number(max(means), 2)} on average",
@@ -101,7 +102,8 @@ def _dependence(results: Results, shap: Shap, dependence: Dependence) -> Figure:
             f"mean SHAP value ({shap.scale})",
             "number" if along else [points[i].label for i in shown],
         ),
-        f"Colours show {partner}, which changes the contribution most." if partner else "",
+        f"Colours show {partner}, which changes the contribution most. Grey is the mean. " * bool(partner)
+        + f"Not shown: {listing(left_out, 3)}." * bool(left_out),
         shap.trust,
     )
 

@@ -19,7 +19,7 @@ def chapter(results: Results) -> Chapter:
 
 def _blocks(results: Results) -> Iterator[Block]:
     terms, shown = results.terms, list(curves.shown_curves(results).values())
-    widest = max((curves.span(each.curve) for each in shown), default=0)
+    widest = curves.widest_of(shown)
     asked = {name for part in ("pdp", "ale") for name in results.manifest.settings.get(part, {}).get("features") or ()}
     moving = [each for each in shown if curves.shape(each.curve, widest) != "flat"][:CHARTED]
     masked = [each for each in shown if each.masked][:4]
@@ -29,6 +29,7 @@ def _blocks(results: Results) -> Iterator[Block]:
         yield Text(_introduction(results, charted))
         limits = _limits(results, charted)
         yield from (_figure(results, each, widest, limits) for each in charted)
+    level = [each.curve.feature for each in shown if each not in charted and curves.span(each.curve) <= 1e-6 * widest]
     rest: list[list[str | Mark]] = [
         [
             terms.label(each.curve.feature),
@@ -38,11 +39,13 @@ def _blocks(results: Results) -> Iterator[Block]:
             Mark(each.trust),
         ]
         for each in shown
-        if each not in charted
+        if each not in charted and each.curve.feature not in level
     ]
     if rest:
         header = ["Input", "Effect", "Range of the curve", "Curve", "Trust"]
         yield Table("other_curves", "The inputs that move it least", header, rest, "llrll", most=15)
+    if level:
+        yield Text(f"The curve is level for {terms.labels(level, 12)}.", "note")
     if findings := results.findings_of("sparse_regions", "masked_effects"):
         yield Findings(findings[:6])
     explanation = results.explanations.pdp or results.explanations.ale

@@ -45,6 +45,7 @@ def _permutation(results: Results, permutation: Permutation) -> Iterator[Block]:
         f"Each input was shuffled among the {terms.rows} in turn. The more the model relies on it, the {harm}. "
         "A range of ranks means that the input is tied with others: the evidence does not order them."
     )
+    used = [f for f in permutation.features if f.rise.low or f.rise.high] or permutation.features
     bars = [
         Bar(
             terms.label(f.feature),
@@ -53,7 +54,7 @@ def _permutation(results: Results, permutation: Permutation) -> Iterator[Block]:
             PALE_BLUE if f in clear else FAINT,
             f"rank {rank_text(f)}",
         )
-        for f in permutation.features[:CHARTED]
+        for f in used[:CHARTED]
     ]
     unused = sum(f.rise.low == f.rise.high == 0 for f in permutation.features)
     matter = "matters" if len(clear) == 1 else "matter"
@@ -65,7 +66,7 @@ def _permutation(results: Results, permutation: Permutation) -> Iterator[Block]:
         "cover 95% of the runs on resampled rows. Grey bars cannot be told from zero.",
         permutation.trust,
     )
-    if rest := permutation.features[CHARTED:]:
+    if rest := used[CHARTED:]:
         rows = [[terms.label(f.feature), number(f.rise.value, 2), rank_text(f)] for f in rest]
         yield Table(
             "other_inputs", "The other inputs", ["Input", LOSS[permutation.loss].capitalize(), "Rank"], rows, most=12
@@ -77,11 +78,11 @@ def _permutation(results: Results, permutation: Permutation) -> Iterator[Block]:
 
 
 def _groups(results: Results, permutation: Permutation) -> Iterator[Block]:
-    if permutation.groups:
+    if groups := [group for group in permutation.groups if group.name or group.rise.low or group.rise.high]:
         yield Heading("Inputs that count as one")
-        lines = [joint_line(group, permutation, results.terms) for group in permutation.groups]
+        lines = [joint_line(group, permutation, results.terms) for group in groups]
         yield from map(Text, lines)
-        if permutation.groups[0].name is None:
+        if groups[0].name is None:
             yield Text("How the model splits a shared signal is partly chance, so quote the joint figure.", "note")
 
 
