@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from auditkit.audit.cluster import Cluster
 from auditkit.audit.house_style import HouseStyle, read_style
 from auditkit.audit.policy import under_policy
 from auditkit.audit.prepare import Prepared, prepare
@@ -29,7 +30,7 @@ class Plan:
     overruled: list[str]
 
 
-def plan(spec: Path, policy_file: Path | Document | None, allow_code: bool) -> Plan:
+def plan(spec: Path, policy_file: Path | Document | None, allow_code: bool, cluster: Cluster | None = None) -> Plan:
     """Raises one `InputError` with the faults of the spec and of the policy."""
     problems: list[Problem] = []
 
@@ -40,7 +41,7 @@ def plan(spec: Path, policy_file: Path | Document | None, allow_code: bool) -> P
         if policy_file is not None:
             policy = parse_policy(read_document(policy_file) if isinstance(policy_file, Path) else policy_file)
     with collecting(problems):
-        prepared = prepare(spec, allow_code)
+        prepared = prepare(spec, allow_code, cluster=cluster)
     if prepared is None:
         raise InputError(*problems)
 

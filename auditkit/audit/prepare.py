@@ -2,16 +2,20 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from auditkit.arrays import Floats
+from auditkit.audit.cluster import Cluster, spread
+from auditkit.audit.parcel import Origin
 from auditkit.audit.rival import load_rival
 from auditkit.checks.performance.challenger import ChallengerOptions
 from auditkit.data.options import DataOptions
 from auditkit.data.read import read_samples
 from auditkit.data.sample import Request, Samples
+from auditkit.data.stream import read_sampled
 from auditkit.errors import InputError, Problem, collecting
 from auditkit.explainers.study import Study
 from auditkit.models.load import open_model, special_values
@@ -45,8 +49,8 @@ class Prepared:
         return _templates(self.document, self.spec)
 
 
-def prepare(path: Path, allow_code: bool) -> Prepared:
-    """A fault in one step does not stop the steps that can do without it."""
+def prepare(path: Path, allow_code: bool, *, sampled: bool = False, cluster: Cluster | None = None) -> Prepared:
+    """A fault in one step does not stop the steps that can do without it. `sampled` bounds the rows that are held."""
     document = read_document(path)
     problems = list(document.problems)
 
@@ -62,11 +66,14 @@ def prepare(path: Path, allow_code: bool) -> Prepared:
     if options and data:
         with collecting(problems):
             model = open_model(options, path.parent, data.positive, allow_code)
+            if cluster:
+                model = spread(model, Origin(options, path.parent, data.positive, allow_code), cluster)
     if data and not document.content.get("model") and data.score is None:
         problems.append(Problem("'model' is missing.", "Add it, or name a column of scores in data.score."))
     if data:
         with collecting(problems):
-            samples = read_samples(data, path.parent, _request(spec, model))
+            read = partial(read_sampled, seed=spec.seed if spec else 0) if sampled else read_samples
+            samples = read(data, path.parent, _request(spec, model))
     if spec:
         problems += report_problems(spec.report.formats, _templates(document, spec))
     if spec and model and not samples and model.inputs:
@@ -75,7 +82,7 @@ def prepare(path: Path, allow_code: bool) -> Prepared:
         problems += (misnamed := list(name_problems(spec, samples.audit.table.names)))
         with collecting(problems):
             study = _study(spec, model, samples)
-            if other := study.options(ChallengerOptions).model:
+            if not sampled and (other := study.options(ChallengerOptions).model):  # A rival reads every row.
                 with collecting(problems):
                     study = replace(study, rival=load_rival(other, spec.data, path.parent, allow_code, study))
             problems += [] if misnamed else study_problems(spec, study)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from auditkit.audit.cluster import connected
 from auditkit.audit.examine import Progress, examine
 from auditkit.audit.output import check_destination, write_whole
 from auditkit.audit.pace import expected_time, paced
@@ -53,14 +54,16 @@ def run(
     *,
     policy: str | PathLike[str] | None = None,
     allow_code: bool = False,
+    scheduler: str | None = None,
     progress: Progress = lambda step, done: None,
 ) -> Audit:
     """Audit what the spec names, and write the reports into `out` if it is given. Bad input raises `InputError`."""
     progress("Reading the spec, the model and the data", 0)
     if out is not None:
         check_destination(Path(out))
-    planned = plan(Path(spec), None if policy is None else Path(policy), allow_code)
-    stored = store(compute(planned, lambda step, done: progress(step, 0.1 + 0.6 * done)))
+    with connected(scheduler) as cluster:
+        planned = plan(Path(spec), None if policy is None else Path(policy), allow_code, cluster)
+        stored = store(compute(planned, lambda step, done: progress(step, 0.1 + 0.6 * done)))
     if out is None:
         return Audit(stored, ())
     progress("Drawing the report", 0.7)

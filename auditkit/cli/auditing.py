@@ -13,6 +13,9 @@ from auditkit.cli.terminal import emit, print_audit, say
 SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="The YAML spec.", show_default=False)]
 OutFolder = Annotated[Path, typer.Option("--out", "-o", metavar="DIR", help="The folder for the reports.")]
 AllowCode = Annotated[bool, typer.Option("--allow-code", help="Load pickles and callables, which can run any code.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Call the model on a Dask cluster: its scheduler, or 'local'.")
+]
 PolicyFile = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The required checks, their limits, and waivers.")
 ]
@@ -34,6 +37,7 @@ def run(
     out: OutFolder = Path("audit"),
     policy: PolicyFile = None,
     allow_code: AllowCode = False,
+    scheduler: Scheduler = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print results.json, and nothing else.")] = False,
     fail_on: Annotated[FailOn, typer.Option(help="The mildest verdict that exits 1.")] = FailOn.fail,
 ) -> None:
@@ -42,7 +46,7 @@ def run(
         from auditkit.audit.run import run
         from auditkit.results.findings import open_findings
 
-        audit = run(spec, out, policy=policy, allow_code=allow_code, progress=progress)
+        audit = run(spec, out, policy=policy, allow_code=allow_code, scheduler=scheduler, progress=progress)
     if as_json:
         emit(audit.stored.raw)
     else:

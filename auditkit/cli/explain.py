@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
-from auditkit.cli.auditing import AllowCode, SpecFile
-from auditkit.cli.terminal import progress_bar, say
+from auditkit.cli.auditing import AllowCode, Scheduler, SpecFile
+from auditkit.cli.guard import guarded
+from auditkit.cli.terminal import say
 from auditkit.errors import InputError, Problem
 
 OutFile = Annotated[
@@ -15,23 +16,31 @@ OutFile = Annotated[
 RowId = Annotated[str | None, typer.Option("--id", metavar="ID", help="One row’s id, or its number without data.id.")]
 
 
-def explain(spec: SpecFile, out: OutFile = None, wanted: RowId = None, allow_code: AllowCode = False) -> None:
+def explain(
+    spec: SpecFile,
+    out: OutFile = None,
+    wanted: RowId = None,
+    allow_code: AllowCode = False,
+    scheduler: Scheduler = None,
+) -> None:
     """Write every row's SHAP values and decline reasons, or explain one applicant."""
+    if wanted is not None and scheduler is not None:
+        raise InputError(Problem("One applicant needs no cluster.", "Leave out --scheduler, or --id."))
     if wanted is not None:
         _one(spec, wanted, out, allow_code)
     elif out is not None:
-        _all(spec, out, allow_code)
+        _all(spec, out, allow_code, scheduler)
     else:
         raise InputError(Problem("There is nothing to do.", "Give --out FILE for every row, or --id ID for one."))
 
 
-def _all(spec: Path, out: Path, allow_code: bool) -> None:
-    with progress_bar() as progress:
+def _all(spec: Path, out: Path, allow_code: bool, scheduler: str | None) -> None:
+    with guarded() as progress:
         from auditkit.audit.explain.command import explain_all
         from auditkit.results.reasons import BASELINES
         from auditkit.results.wording import counted
 
-        written = explain_all(spec, out, allow_code=allow_code, progress=progress)
+        written = explain_all(spec, out, allow_code=allow_code, scheduler=scheduler, progress=progress)
     for note in written.notes:
         say(note)
     say(f"The scale of the baseline and the SHAP values is: {written.scale}.")
@@ -43,16 +52,16 @@ def _all(spec: Path, out: Path, allow_code: bool) -> None:
 
 
 def _one(spec: Path, wanted: str, out: Path | None, allow_code: bool) -> None:
-    with progress_bar() as progress:
+    with guarded() as progress:
         from auditkit.audit.explain.command import explain_one
         from auditkit.narrative import applicant as told
 
-        applicant = explain_one(spec, wanted, out, allow_code=allow_code, progress=progress)
+        applicant, notes = explain_one(spec, wanted, out, allow_code=allow_code, progress=progress)
     lines = [f"{applicant.id}: {applicant.title}", "", *told.summary(applicant)]
     if decline := applicant.decline:
         lines += ["", "Principal reasons", told.comparison(decline)]
         for place, reason in enumerate(decline.reasons, 1):
             lines.append(f"  {place}. {reason.wording} ({told.behind(reason, applicant.terms)})")
         lines += ["", "What would change the decision", *told.way_out(decline, applicant.terms)]
-    for line in [*lines, "", told.CAVEAT, *([f"Wrote {out}"] if out else [])]:
+    for line in [*lines, "", *notes, told.CAVEAT, *([f"Wrote {out}"] if out else [])]:
         say(line)

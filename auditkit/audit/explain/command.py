@@ -8,14 +8,17 @@ from pathlib import Path
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
+from auditkit.audit.cluster import connected
 from auditkit.audit.examine import Progress
-from auditkit.audit.explain.applicant import applicant, find_row
+from auditkit.audit.explain.applicant import applicant, find_row, joined_by
 from auditkit.audit.explain.files import PAGES, TABLES, check_file, staged, write_blocks
-from auditkit.audit.explain.rows import SCALE, RowExplainer, explain_blocks, ids_of, row_explainer
+from auditkit.audit.explain.rows import SCALE, RowExplainer, blocks_of, explain_block, ids_of, row_explainer
 from auditkit.audit.house_style import read_style
+from auditkit.audit.parcel import Origin, pack
 from auditkit.audit.prepare import Prepared, prepare
 from auditkit.audit.run import with_exact_trees
 from auditkit.checks.decisions.reason_options import chosen_reasoner
+from auditkit.data.stream import Sampled
 from auditkit.errors import InputError, Problem
 from auditkit.explainers.reasons import reason_problems
 from auditkit.explainers.study import Study
@@ -34,21 +37,38 @@ class Written:
 
 
 def explain_all(
-    spec: Path, out: Path, *, allow_code: bool = False, progress: Progress = lambda step, done: None
+    spec: Path,
+    out: Path,
+    *,
+    allow_code: bool = False,
+    scheduler: str | None = None,
+    progress: Progress = lambda step, done: None,
 ) -> Written:
     _check_suffix(out, TABLES, "End it in .csv or .parquet, or give --id for one applicant’s .html or .pdf.")
-    with _opened(spec, out, allow_code, progress) as (prepared, study):
-        explainer, count = _explainer(prepared, study), len(study.sample)
+    with connected(scheduler) as cluster, _opened(spec, out, allow_code, progress) as (prepared, data, study):
+        explainer = _explainer(prepared, study)
+        blocks = blocks_of(data, explainer.block_rows)
+        explained: Iterator[pa.Table] = (explain_block(explainer, *block) for block in blocks)
+        if cluster:
+            assert prepared.spec.model is not None
+            origin = Origin(prepared.spec.model, spec.parent, prepared.spec.data.positive, allow_code)
+            sent = cluster.send(pack(origin, study.model, study.sample.table, explainer))
+            explained = cluster.map(explain_block, sent, blocks)
 
-        def blocks() -> Iterator[pa.Table]:
-            progress(f"Explaining {count:,} rows", 0)
-            for done, block in enumerate(explain_blocks(explainer, study.sample.table, ids_of(study.sample)), 1):
-                progress(f"Explaining {count:,} rows", min(1, done * explainer.block_rows / count))
+        def watched() -> Iterator[pa.Table]:
+            progress(f"Explaining {data.rows:,} rows", 0)
+            for done, block in enumerate(explained, 1):
+                progress(f"Explaining {data.rows:,} rows", min(1, done * explainer.block_rows / data.rows))
                 yield block
 
-        scale = write_blocks(out, blocks()).metadata[SCALE].decode()
+        scale = write_blocks(out, watched()).metadata[SCALE].decode()
     baseline = explainer.reasoner.baseline if explainer.reasoner else None
-    return Written(count, scale, baseline, (*study.model.notes, *prepared.samples.notes))
+    return Written(data.rows, scale, baseline, (*study.model.notes, *data.notes, *_sampling(data)))
+
+
+def _sampling(data: Sampled) -> list[str]:
+    sample = f"a seeded sample of {len(data.audit):,} of the {data.rows:,} rows"
+    return [f"The background and any baseline for reasons come from {sample}."] if len(data.audit) < data.rows else []
 
 
 def explain_one(
@@ -58,16 +78,18 @@ def explain_one(
     *,
     allow_code: bool = False,
     progress: Progress = lambda step, done: None,
-) -> Applicant:
+) -> tuple[Applicant, list[str]]:
+    """The applicant, and notes on what it is compared with."""
     if out is not None:
         _check_suffix(out, PAGES + TABLES, "End it in .html or .pdf for a page, or in .csv or .parquet for the row.")
-    with _opened(spec, out, allow_code, progress) as (prepared, study):
-        row, explainer = find_row(study.sample, wanted, prepared.spec.data.id), _explainer(prepared, study)
+    with _opened(spec, out, allow_code, progress) as (prepared, data, study):
+        (position, one), explainer = find_row(data, wanted, prepared.spec.data.id), _explainer(prepared, study)
         progress("Explaining the row", 0.5)
-        told = applicant(study, row, explainer.reasoner, prepared.spec.title)
+        among, row = (study, position) if len(study.sample) == data.rows else (joined_by(study, one), len(study.sample))
+        name = f"Row {position + 1}" if one.ids is None else str(one.ids[0])
+        told = applicant(among, row, name, explainer.reasoner, prepared.spec.title)
         if out is not None and out.suffix.lower() in TABLES:
-            rows = slice(row, row + 1)
-            write_blocks(out, explain_blocks(explainer, study.sample.table.take(rows), ids_of(study.sample)[rows]))
+            write_blocks(out, [explain_block(explainer, one.table, ids_of(one, position))])
         elif out is not None:
             from auditkit.report.applicant import applicant_page
 
@@ -75,7 +97,7 @@ def explain_one(
             content = applicant_page(told, style, pdf=out.suffix.lower() == ".pdf")
             with staged(out) as file:
                 file.write_bytes(content)
-    return told
+    return told, _sampling(data)
 
 
 def _check_suffix(out: Path, known: tuple[str, ...], remedy: str) -> None:
@@ -88,9 +110,12 @@ def _explainer(prepared: Prepared, study: Study) -> RowExplainer:
 
 
 @contextmanager
-def _opened(spec: Path, out: Path | None, allow_code: bool, progress: Progress) -> Iterator[tuple[Prepared, Study]]:
+def _opened(
+    spec: Path, out: Path | None, allow_code: bool, progress: Progress
+) -> Iterator[tuple[Prepared, Sampled, Study]]:
     progress("Reading the spec, the model and the data", 0)
-    prepared = prepare(spec, allow_code)
+    prepared = prepare(spec, allow_code, sampled=True)
+    assert isinstance(prepared.samples, Sampled)
     problems = list(reason_problems(prepared.study))
     if prepared.study.loaded is None:
         problems.append(Problem("A column of scores cannot be explained without its model.", "Add 'model'."))
@@ -101,7 +126,7 @@ def _opened(spec: Path, out: Path | None, allow_code: bool, progress: Progress) 
     try:
         # Threaded linear algebra adds up in an order that depends on the thread count.
         with threadpool_limits(1, "blas"):
-            yield prepared, with_exact_trees(prepared.study, progress)
+            yield prepared, prepared.samples, with_exact_trees(prepared.study, progress)
     except ModelError as error:
         cause = f"{error} Explanations score rows that mix the values of real ones."
         problem = Problem(cause, str(error.__cause__ or "")[:300], field=("model",))

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from auditkit.data.sample import Sample
+from auditkit.data.stream import Sampled, batch_rows
 from auditkit.data.table import Table
 from auditkit.explainers.attribution import background, plan
 from auditkit.explainers.reasons import NONE, Reasoner, has_shortcut
@@ -26,8 +27,6 @@ BLOCK_ROWS = 256
 
 @dataclass(frozen=True, eq=False)
 class RowExplainer:
-    """It pickles with cloudpickle, as the model does."""
-
     model: Model
     against: Sample
     rng: np.random.Generator
@@ -78,12 +77,17 @@ def explain_block(explainer: RowExplainer, table: Table, ids: NDArray[Any]) -> p
     return pa.table({id_name: pa.array(ids)} | columns, metadata=metadata)
 
 
-def ids_of(sample: Sample) -> NDArray[Any]:
-    """Without an id column, rows are known by their number, from 1."""
-    return np.arange(1, len(sample) + 1) if sample.ids is None else sample.ids
+def ids_of(sample: Sample, start: int = 0) -> NDArray[Any]:
+    """Without an id column, rows are known by their number, from 1. `start` counts the rows before these."""
+    return np.arange(start + 1, start + len(sample) + 1) if sample.ids is None else sample.ids
 
 
-def explain_blocks(explainer: RowExplainer, table: Table, ids: NDArray[Any]) -> Iterator[pa.Table]:
-    for start in range(0, len(table), explainer.block_rows):
-        rows = slice(start, start + explainer.block_rows)
-        yield explain_block(explainer, table.take(rows), ids[rows])
+def blocks_of(data: Sampled, size: int) -> Iterator[tuple[Table, NDArray[Any]]]:
+    """Every row, with its id. Reading has a cost for each call, so several small blocks are read at once."""
+    at_once = size * max(1, batch_rows(len(data.audit.table.columns)) // size)
+    for at, batch in enumerate(data.batches(at_once)):
+        ids = ids_of(batch, at * at_once)
+        for start in range(0, len(batch), size):
+            # One layout in memory whatever the source, since the rounding of a product depends on it.
+            values = np.asfortranarray(batch.table.values[start : start + size])
+            yield batch.table.holding(values), ids[start : start + size]
