@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditkit.arrays import Floats
+from auditkit.arrays import Bools, Floats
 from auditkit.results.record import Estimate
 
 Z95 = 1.959963984540054
@@ -13,7 +13,7 @@ def effective_rows(weights: Floats) -> float:
     return float(weights.sum() ** 2 / (weights @ weights))
 
 
-def mean(values: Floats, weights: Floats) -> float:
+def mean(values: Floats | Bools, weights: Floats) -> float:
     return float(values @ weights / weights.sum())
 
 
@@ -27,6 +27,18 @@ def ratio(top: Floats, bottom: Floats, weights: Floats) -> Estimate:
     value = float(top @ weights / (bottom @ weights))
     error = float(np.linalg.norm(weights * (top - value * bottom)) / abs(bottom @ weights))
     return Estimate(value=value, low=value - Z95 * error, high=value + Z95 * error)
+
+
+def wilson(rate: float, rows: float, z: float) -> float:
+    """The end of Wilson's interval at `z` standard errors, below zero for the lower one."""
+    reach = z * np.sqrt(rate * (1 - rate) / rows + (z / (2 * rows)) ** 2)
+    return float(np.clip((rate + z * z / (2 * rows) + reach) / (1 + z * z / rows), 0, 1))
+
+
+def share(hits: Floats | Bools, weights: Floats) -> Estimate:
+    """With Wilson's interval on the effective number of rows."""
+    value, rows = min(1.0, mean(hits, weights)), effective_rows(weights)
+    return Estimate(value=value, low=min(value, wilson(value, rows, -Z95)), high=max(value, wilson(value, rows, Z95)))
 
 
 def explained(residuals: Floats, deviations: Floats, weights: Floats) -> Estimate:

@@ -1,6 +1,11 @@
 """The evidence behind the checks of how well the model does, and for whom."""
 
 from auditkit.results.record import Estimate, Omissible, Real, Record
+from auditkit.results.wording import fixed
+
+
+def span(estimate: Estimate, places: int = 2) -> str:
+    return f"{fixed(estimate.value, places)} ({fixed(estimate.low, places)} to {fixed(estimate.high, places)})"
 
 
 class Grade(Record):
@@ -44,7 +49,11 @@ class Swap(Record):
     """Approved by both, by the model only, by the challenger only, by neither. None stands for one to nine rows."""
     rounded: bool
     rates: list[Estimate | None]
-    moved: Real
+    """None where one would give away a count of under ten. The others are then rounded."""
+    few: list[bool | None] = [None] * 4
+    """Whether under ten rows had the outcome. None for under twenty rows, where that could give the count away."""
+    moved: Real | None
+    """The share of the decisions that differ. None where a count is hidden."""
 
 
 class Driver(Record):

@@ -42,10 +42,42 @@ def lender(rng, rows, fault=None):
         protected={"group": {}},
         budget=1000,
     )
-    # Attributions never change a status, and would take most of the time.
-    return replace(
-        study, loaded=None, reference=replace(study.reference, score=study.model.predict(study.reference.table))
+    return scores_only(study)
+
+
+def valuer(rng, rows, fault=None):
+    """A predicted amount, with skewed errors that grow with it, and rows of unequal weight."""
+    width, noise = int(rng.integers(3, 40)), rng.uniform(0.1, 0.3)
+
+    def draw():
+        return pd.DataFrame(rng.normal(size=(rows, width)), columns=[f"x{j + 1}" for j in range(width)])
+
+    def price(d, second=0.3):
+        return 200 * np.exp(0.2 * d.x1 + second * d.x2)
+
+    def sold(d, spread=1.0):
+        return price(d) * np.exp(rng.normal(-((noise * spread) ** 2) / 2, noise * spread, rows))
+
+    X, reference, minority = draw(), draw(), rng.random(rows) < 0.3
+    X["x2"] -= 2 * minority * (fault == "impact")
+    y = sold(X, 1 + 3 * (X.x3 > 0.6) * (fault == "segment"))
+    models = {"shuffled": lambda d: price(d.assign(x1=d.x2, x2=d.x3)), "odds": lambda d: 1.6 * price(d)}
+    study = study_of(
+        (models | {"omitted": partial(price, second=0)}).get(fault, price),
+        X,
+        y,
+        weights=rng.uniform(0.5, 2, rows),
+        reference=(reference, sold(reference)),
+        extras=pd.DataFrame({"group": np.where(minority, "minority", "majority")}),
+        protected={"group": {}},
     )
+    return scores_only(study)
+
+
+def scores_only(study):
+    """Attributions never change a status, and would take most of the time."""
+    reference = replace(study.reference, score=study.model.predict(study.reference.table))
+    return replace(study, loaded=None, reference=reference)
 
 
 FAULTS = {
@@ -57,4 +89,15 @@ FAULTS = {
     "adverse_impact": ("impact", "a group is 1.5 standard deviations worse on a main input"),
     "proxies": ("proxy", "an input differs by two standard deviations between groups"),
 }
-SIMULATIONS = [Simulation(name, words, lender, partial(lender, fault=key)) for name, (key, words) in FAULTS.items()]
+QUANTITY_FAULTS = {
+    "discrimination": ("shuffled", "an amount, predicted from the wrong columns"),
+    "calibration": ("odds", "an amount, predicted 60% too high"),
+    "weak_segments": ("segment", "an amount, with four times the noise in a segment"),
+    "challenger": ("omitted", "an amount, whose strongest input is ignored"),
+    "adverse_impact": ("impact", "an amount, with a group two standard deviations lower on the main input"),
+}
+SIMULATIONS = [
+    Simulation(name, words, make, partial(make, fault=key))
+    for make, faults in ((lender, FAULTS), (valuer, QUANTITY_FAULTS))
+    for name, (key, words) in faults.items()
+]

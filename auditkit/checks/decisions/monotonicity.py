@@ -7,7 +7,7 @@ from pydantic import Field
 
 from auditkit.arrays import Floats
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
-from auditkit.checks.decisions.sweeps import badness_curves, rounding, share, swept_rows
+from auditkit.checks.decisions.sweeps import badness_curves, rounding, swept_rows
 from auditkit.errors import Problem
 from auditkit.explainers.changes import is_ordered, rising_values, size_of
 from auditkit.explainers.part import MODEL, Need
@@ -15,8 +15,8 @@ from auditkit.explainers.study import Study
 from auditkit.results.decisions import Direction, Monotonicity
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
-from auditkit.results.wording import capital, percent
-from auditkit.statistics import mean
+from auditkit.results.wording import percent
+from auditkit.statistics import deviation, mean, share
 
 REVERSALS = Measure("reversals", "Rows with a reversal", "higher", Limits(warn=0), "share", (0, 1))
 POINTS = 64
@@ -36,12 +36,12 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     terms, table, weights, features = study.terms, study.sample.table, study.sample.weights, _expected(study)
     tolerance = study.options(MonotonicityOptions).tolerance
     if tolerance is None:
-        tolerance = TRIFLE * np.sqrt(mean((study.scores - mean(study.scores, weights)) ** 2, weights))
+        tolerance = TRIFLE * deviation(study.scores, weights)
     readings, directions, fewest = [], [], len(table)
     for j in features:
         name, values = study.names[j], rising_values(study, j, POINTS)
         if len(values) < 2:
-            text = f"{capital(terms.label(name))} takes under two values, so its direction cannot be tested."
+            text = f"The direction of the effect of {terms.label(name)} cannot be tested on under two values."
             readings.append(Reading(REVERSALS, None, text, text, 0, subject=[name]))
             continue
         known = ~np.isnan(size_of(table.columns[j], table.values[:, j]))
@@ -78,15 +78,15 @@ def _direction(study: Study, name: str, curves: Floats, weights: Floats, toleran
         reversed=share((falls > tolerance) | flips, weights),
         worst=float(f"{falls.max():.2g}") if falls.max() > rounding(study) else 0,
         on_average=fall if (fall := (np.maximum.accumulate(average) - average).max()) > rounding(study) else 0,
-        flipped=None if cut_off is None else mean(flips.astype(float), weights),
+        flipped=None if cut_off is None else mean(flips, weights),
     )
 
 
 def _reading(study: Study, found: Direction, rows: int) -> Reading:
-    terms, wrong = study.terms, "falls" if found.expect == "increasing" else "rises"
+    terms, wrong = study.terms, "lower" if found.expect == "increasing" else "raise"
     headline = (
-        f"For {percent(found.reversed.value)} of {terms.rows}, the {terms.output.label} somewhere {wrong} as "
-        f"{terms.label(found.feature)} rises, against expectation."
+        f"For {percent(found.reversed.value)} of {terms.rows}, a rise in {terms.label(found.feature)} can {wrong} the "
+        f"{terms.output.label}, against expectation."
     )
     message = f"{headline} The worst reversal is {terms.output.show_change(found.worst)}."
     if found.flipped:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
-from auditkit.checks.decisions.sweeps import badness_curves, rounding, share, swept_rows
+from auditkit.checks.decisions.sweeps import badness_curves, rounding, swept_rows
 from auditkit.data.names import fold
 from auditkit.explainers.changes import protected_features, rising_values
 from auditkit.explainers.part import MODEL, PROTECTED
@@ -15,8 +15,8 @@ from auditkit.explainers.study import Study
 from auditkit.options import FeatureName
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
-from auditkit.results.wording import capital, number, percent
-from auditkit.statistics import mean
+from auditkit.results.wording import number, percent
+from auditkit.statistics import mean, share
 
 USE = Measure("use", "Rows whose output depends on a protected input", "higher", Limits(warn=0), "share", (0, 1))
 AGE = Measure("age", "Rows for which older age counts against", "higher", Limits(warn=0), "share", (0, 1))
@@ -39,8 +39,8 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         ages = [study.names.index(options.age_input)]
     others = [j for j in sorted(inputs) if j not in ages]
     readings = [_age(study, j, options.older) for j in ages] + [_use(study, j, inputs[j]) for j in others]
-    if raised := [reading for reading in readings if reading.value != 0]:
-        return Outcome(raised + [reading for reading in readings if reading.value == 0])
+    if any(reading.value != 0 for reading in readings):
+        return Outcome(sorted(readings, key=lambda reading: reading.value == 0))
     absent = [name for name in study.settings.protected if name not in inputs.values()]
     facts = [f"The model has no input for {terms.labels(absent)}."] if absent else []
     message = " ".join([*facts, *(reading.message for reading in readings)])
@@ -57,30 +57,28 @@ def _use(study: Study, feature: int, attribute: str) -> Reading:
     terms, name = study.terms, study.names[feature]
     distinct = np.unique(study.sample.table.values[study.sample.weights > 0, feature])
     values = distinct[np.unique(np.linspace(0, len(distinct) - 1, POINTS).astype(int))]
-    what = capital(terms.label(name)) + (
-        " is protected" if fold(name) == fold(attribute) else f" is a recoding of {terms.label(attribute)}"
-    )
+    kind = "a protected attribute" if fold(name) == fold(attribute) else f"a recoding of {terms.label(attribute)}"
+    what = f"{terms.label(name)}, {kind}"
     if len(values) < 2:
-        text = f"{what} and is an input. It has one value in these rows, so its effect cannot be measured."
+        text = f"The model is handed {what}. With one value in these rows, the effect cannot be measured."
         return Reading(USE, None, text, text, 0, subject=[name])
     rows = swept_rows(study, "protected_inputs", len(values))
     curves, weights = badness_curves(study, rows, feature, values), study.sample.weights[rows]
     reach = np.ptp(curves, axis=1)
     moved = share(reach > rounding(study), weights)
     if not moved.value:
-        text = f"{what} and is handed to the model, but changes no row’s {terms.output.label}."
+        text = f"The model is handed {what}, but no row’s {terms.output.label} depends on that."
         return Reading(USE, 0, text, text, len(rows), subject=[name])
+    headline = f"The model uses {what}."
     message = (
-        f"{what}, and the model uses it. Changing it alone moves the {terms.output.label} for {percent(moved.value)} "
+        f"{headline} Changing that input alone moves the {terms.output.label} for {percent(moved.value)} "
         f"of {terms.rows}, by up to {terms.output.show_change(reach.max())}"
     )
     if terms.output.cut_off is not None:
         declined = study.declined(study.adverse_sign * curves)
-        decides = mean((declined.any(axis=1) & ~declined.all(axis=1)).astype(float), weights)
+        decides = mean(declined.any(axis=1) & ~declined.all(axis=1), weights)
         message += f", and can change the decision for {percent(decides)}"
-    return Reading(
-        USE, moved.value, f"{what}, and the model uses it.", f"{message}.", len(rows), moved.interval, [name]
-    )
+    return Reading(USE, moved.value, headline, f"{message}.", len(rows), moved.interval, [name])
 
 
 def _age(study: Study, feature: int, older: float) -> Reading:
@@ -112,7 +110,7 @@ def _age(study: Study, feature: int, older: float) -> Reading:
     message = (
         f"{headline} With all else unchanged, {percent(against.value)} of {terms.rows} would do worse at some such age "
         f"than at the most favoured younger one, by up to {terms.output.show_change((worst_old - best_young).max())}. "
-        f"For {percent(mean(decides.astype(float), weights))} that would change the decision."
+        f"For {percent(mean(decides, weights))} that would change the decision."
     )
     return Reading(AGE, against.value, headline, message, len(rows), against.interval, [name])
 

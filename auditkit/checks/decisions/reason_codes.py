@@ -9,7 +9,6 @@ from auditkit.arrays import Bools, Floats, Ints
 from auditkit.checks.check import Check, Measure, Outcome, Reading
 from auditkit.checks.decisions import reason_tests as tests
 from auditkit.checks.decisions.reason_options import ReasonOptions, chosen_reasoner
-from auditkit.checks.decisions.sweeps import share
 from auditkit.data.names import fold
 from auditkit.data.table import Table
 from auditkit.errors import Problem, suggest
@@ -22,13 +21,13 @@ from auditkit.results.findings import Limits
 from auditkit.results.reasons import BASELINES, Gains, Reasons, ReasonUse
 from auditkit.results.results import CheckText
 from auditkit.results.wording import capital, percent
-from auditkit.statistics import mean, ratio
+from auditkit.statistics import mean, ratio, share
 
 SIGN = Measure("sign", "Declines with a reason that in fact helped", "higher", Limits(warn=0.1), "share", (0, 1))
 OMISSION = Measure("omission", "Declines with a weightier reason unstated", "higher", Limits(warn=0.1), "share", (0, 1))
 COVERAGE = Measure("coverage", "Declines with no reason, or an unknown one", "higher", Limits(warn=0), "share", (0, 1))
 UNMAPPED = Measure("unmapped", "Inputs that belong to no reason", "higher", Limits(warn=0), "count")
-FIDELITY = Measure("fidelity", "Extra gain from moving the stated reasons", "lower", Limits(warn=0))
+FIDELITY = Measure("fidelity", "Extra gain in output from moving the stated reasons", "lower", Limits(warn=0))
 AGREEMENT = Measure(
     "agreement", "Same first reason, or a near-tie, under both baselines", "lower", Limits(), "share", (0, 1)
 )
@@ -95,7 +94,7 @@ def _share(measure: Measure, hits: Bools, weights: Floats, claim: str, more: str
 
 def _coverage(listed: Ints, weights: Floats) -> Reading:
     unknown = (listed == tests.UNKNOWN).any(axis=1)
-    lacking = mean((unknown | (listed < 0).all(axis=1)).astype(float), weights)
+    lacking = mean(unknown | (listed < 0).all(axis=1), weights)
     text = "Every decline tested has a reason."
     if lacking:
         other = ", or one that the spec does not list" if unknown.any() else ""
@@ -121,9 +120,9 @@ def _accuracy(declines: Declines, options: ReasonOptions) -> tuple[list[Reading]
     # Our own reasons would pass any test against the values that ranked them, so they face another judge.
     judge = costs if options.sent else tests.direct_costs(study, own, table, scores)
     how = (
-        f"That is by Shapley values against {BASELINES[own.baseline]}."
+        f"That is judged by Shapley values against {BASELINES[own.baseline]}."
         if options.sent
-        else "That is by moving each reason alone to reference values."
+        else "That is judged by moving each reason alone to reference values."
     )
     helped, outweighed = (test(stated, judge, options.tolerance) for test in (tests.helped, tests.outweighed))
 
@@ -154,7 +153,7 @@ def _steadiness(declines: Declines, options: ReasonOptions) -> Iterator[Reading]
     same = tests.members(own.principal(declines.costs), count) == tests.members(own.principal(other), count)
     again = redrawn(study, own).costs(nudged(study, table, NOISE, study.rng("reason stability")))
     kept, survived = (tests.still_first(first, costs, options.tolerance) for costs in (other, again))
-    exactly = f"It is the very same for {percent(mean((other.argmax(axis=1) == first).astype(float), weights))}."
+    exactly = f"It is the very same for {percent(mean(other.argmax(axis=1) == first, weights))}."
     yield _share(AGREEMENT, kept, weights, "For {}, both baselines give the same first reason or a near-tie.", exactly)
     yield _share(
         OVERLAP, np.asarray(same.all(axis=1)), weights, "For {}, both baselines give the very same set of reasons."
@@ -175,7 +174,7 @@ def _uses(declines: Declines) -> list[ReasonUse]:
 
     def shown(hits: Bools) -> float | None:
         """To whole percents, so that a hidden share cannot be worked out from the others."""
-        return round(mean(hits.astype(float), declines.weights), 2) if hits.sum() >= FEWEST else None
+        return round(mean(hits, declines.weights), 2) if hits.sum() >= FEWEST else None
 
     uses = [
         ReasonUse(

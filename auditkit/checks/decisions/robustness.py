@@ -8,6 +8,7 @@ from pydantic import Field
 from auditkit.arrays import Floats, Ints
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
 from auditkit.checks.decisions.sweeps import MOST_CELLS, rounding, swept_rows
+from auditkit.checks.idle_limits import no_idle_limits
 from auditkit.explainers.changes import measurements, nudged
 from auditkit.explainers.part import MODEL, Need
 from auditkit.explainers.study import Study
@@ -33,6 +34,7 @@ class RobustnessOptions(LimitOptions):
     """The noise's standard deviation, as a share of the range of each input's middle 90%."""
 
 
+@no_idle_limits("Use “flips” with a cut-off (decision), and “shift” without one.", FLIPS, SHIFT)
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     terms, noise, deciding = study.terms, study.options(RobustnessOptions).noise, study.terms.output.cut_off is not None
     rows, rng = swept_rows(study, "robustness", DRAWS + len(measurements(study))), study.rng("noise")

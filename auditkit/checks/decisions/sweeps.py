@@ -1,12 +1,10 @@
-"""What the checks of single decisions share: rows swept through an input's values, and shares of them."""
+"""What the checks of single decisions share: rows swept through an input's values."""
 
 import numpy as np
 
 from auditkit.arrays import Bools, Floats, Ints
 from auditkit.explainers.study import Study
 from auditkit.models.model import Question
-from auditkit.results.record import Estimate
-from auditkit.statistics import Z95, effective_rows, mean
 
 MOST_SWEPT = 20_000
 MOST_CELLS = 20_000_000
@@ -27,10 +25,3 @@ def badness_curves(study: Study, rows: Ints, feature: int, values: Floats) -> Fl
 def rounding(study: Study) -> float:
     """A change of the output that single precision alone could make."""
     return 1e-6 * float(np.abs(study.scores).max())
-
-
-def share(hits: Floats | Bools, weights: Floats) -> Estimate:
-    """With Wilson's interval on the effective number of rows."""
-    value, pull = min(1.0, mean(hits.astype(float), weights)), Z95**2 / effective_rows(weights)
-    middle, half = (value + pull / 2) / (1 + pull), np.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
-    return Estimate(value=value, low=min(value, max(0, middle - half)), high=max(value, min(1, middle + half)))

@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.idle_limits import no_idle_limits
 from auditkit.checks.performance import metrics
 from auditkit.checks.performance.groups import Groups, all_groups, group_problems
 from auditkit.checks.performance.metrics import Metric, Scored, Stat, by_group, difference, quotient
-from auditkit.checks.performance.outcomes import blurred, enough, has_small_cell, known, predicts, reading, span
+from auditkit.checks.performance.outcomes import blurred, enough, has_small_cell, known, predicts, reading
 from auditkit.explainers.part import PROTECTED
 from auditkit.explainers.study import Study
 from auditkit.results.findings import OPEN, Limits, status_of
-from auditkit.results.performance import AdverseImpact, Attribute, Group
+from auditkit.results.performance import AdverseImpact, Attribute, Group, span
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed, percent
 from auditkit.statistics import deviation
@@ -25,6 +26,7 @@ ERROR_GAP = Measure("error_gap", "Error over the reference group’s", "higher",
 CALIBRATION_GAP = Measure("calibration_gap", "Factor between two groups’ calibration", "higher", Limits(warn=1.25))
 
 
+@no_idle_limits("Use “ratio” with a cut-off (decision), and “score_gap” without one.", RATIO, SCORE_GAP)
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     first = SCORE_GAP if study.terms.output.cut_off is None else RATIO
     attributes, readings = [], list[Reading]()
@@ -33,7 +35,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         if groups.others:
             attributes.append(_compare(study, groups, among, limits, readings))
         else:
-            text = f"There are not two groups of {study.terms.label(groups.name)} large enough to compare."
+            text = f"The groups by {study.terms.label(groups.name)} cannot be compared: that takes two of ten or more."
             readings.append(Reading(first, None, text, text, len(study.sample), subject=(groups.name,)))
     raised = [r for r in readings if status_of(r.value, r.interval, limits[r.measure.name], r.measure.worse) in OPEN]
     if not any(r.measure is first for r in raised):
@@ -92,17 +94,17 @@ def _compare(
                 size = metrics.magnitude(gap).estimate(among)
                 readings.append(reading(SCORE_GAP, size, headline, message, rows, subject))
             tests: list[tuple[Measure, list[Stat | None], Callable[[Stat, Stat], Stat], int, str]] = [
-                (AUC_GAP, fits, lambda own, other: difference(other, own), 0, "AUC")
+                (AUC_GAP, fits, lambda own, other: difference(other, own), 0, "Its AUC")
                 if study.classes
-                else (ERROR_GAP, fits, quotient, 1, "typical error"),
-                (CALIBRATION_GAP, levels, lambda a, b: metrics.factor(quotient(a, b)), 1, "observed over predicted"),
+                else (ERROR_GAP, fits, quotient, 1, "Its typical error"),
+                (CALIBRATION_GAP, levels, lambda a, b: metrics.factor(quotient(a, b)), 1, "Observed over predicted"),
             ]
             for measure, stats, contrast, chance, name in tests:
                 if (own := stats[i]) and (other := stats[base]):
                     estimate = contrast(own, other).estimate(2 * among)
                     if metrics.stands_out(estimate, chance, limits[measure.name]):
                         headline = f"The model’s accuracy differs between {who} and {whom}."
-                        message = f"{headline} Its {name} is {fixed(own.value)} against {fixed(other.value)}."
+                        message = f"{headline} {name} is {fixed(own.value)} against {fixed(other.value)}."
                         readings.append(reading(measure, estimate, headline, message, rows, subject))
         fit, level = fits[i], levels[i]
         table.append(

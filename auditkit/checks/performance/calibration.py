@@ -6,6 +6,7 @@ import numpy as np
 
 from auditkit import statistics
 from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.idle_limits import no_idle_limits
 from auditkit.checks.performance.fitting import logit, regress
 from auditkit.checks.performance.grades import grades
 from auditkit.checks.performance.metrics import (
@@ -31,14 +32,13 @@ from auditkit.checks.performance.outcomes import (
     known,
     predicts,
     reading,
-    span,
     too_few,
 )
 from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.part import OUTCOME, Need
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
-from auditkit.results.performance import Calibration
+from auditkit.results.performance import Calibration, span
 from auditkit.results.record import Estimate
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed, percent
@@ -54,6 +54,7 @@ GRADE_BIAS = Measure("grade_bias", "Average miss in standard deviations, worst g
 PREDICTIONS = Need(predicts, "probabilities, or the scale of the points (prediction.points)")
 
 
+@no_idle_limits("Use “overall” for a class, and “bias” for a quantity.", OVERALL, BIAS)
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     rows = known(study).rows
     # That hardly any of many expected events came is itself a finding.
@@ -102,11 +103,11 @@ def _compared(study: Study, rows: Scored) -> str:
     if study.classes:
         places = 1 if min(predicted, observed) > 0.01 else 2
         return (
-            f"the model expects {event(study)} for {percent(predicted, places)} of the {study.terms.rows}, "
-            f"and {percent(observed, places)} had it"
+            f"the model predicts a rate of {percent(predicted, places)} for the outcome {event(study)}, and the "
+            f"observed rate is {percent(observed, places)}"
         )
     show = study.terms.output.show
-    return f"the model predicts {show(predicted)} on average, and the true average is {show(observed)}"
+    return f"the model predicts {show(predicted)} on average, and the observed average is {show(observed)}"
 
 
 def _hardly_any(study: Study, rows: Scored) -> Reading:
@@ -134,7 +135,7 @@ def _worst_grade(study: Study, rows: Scored, limits: Mapping[str, Limits]) -> It
     if raised and len(graded) > 1:
         _, i, estimate = max(raised)
         part = graded[i].rows
-        headline = f"In grade {i + 1} of {len(graded)}, {_compared(study, part)}."
+        headline = f"In {'risk ' * study.classes}grade {i + 1} of {len(graded)}, {_compared(study, part)}."
         verb = "is" if len(raised) == 1 else "are"
         message = (
             f"{headline} Of the {len(graded)} grades, {len(raised)} {verb} off by more than the limit and by more "

@@ -10,19 +10,20 @@ from pydantic import Field, model_validator
 from auditkit.arrays import Floats, Ints
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome
 from auditkit.checks.performance.metrics import Scored, auc, auc_influence, paired, r2, r2_influence, rate
-from auditkit.checks.performance.outcomes import enough, event, has_small_cell, known, reading, span, too_few, turned
+from auditkit.checks.performance.outcomes import blurred, enough, event, has_small_cell, known, reading, too_few, turned
 from auditkit.checks.performance.scorecard import fit_scorecard
 from auditkit.data.sample import Sample
 from auditkit.errors import Problem
 from auditkit.explainers.attribution import explained_rows
-from auditkit.explainers.binning import publishable_counts
+from auditkit.explainers.binning import FEWEST, publishable_counts
 from auditkit.explainers.part import OUTCOME, Need
 from auditkit.explainers.study import Study, shared
 from auditkit.models.options import ModelOptions
 from auditkit.models.trees import with_trees
 from auditkit.options import ColumnName
 from auditkit.results.findings import Limits
-from auditkit.results.performance import Challenger, Driver, Swap
+from auditkit.results.performance import Challenger, Driver, Swap, span
+from auditkit.results.record import Estimate
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed
 
@@ -67,7 +68,13 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     if not (enough(study, ours) and own and other and own_parts and other_parts):
         return unsure
     lead = paired(other_parts, own_parts).estimate()
-    verb = "better than" if lead.low > 0 else "worse than" if lead.high < 0 else "no differently, within chance, from"
+    verb = (
+        "better than"
+        if lead.low > 0
+        else "less well than"
+        if lead.high < 0
+        else "neither clearly better nor worse than"
+    )
     headline = f"{contest.name} predicts {verb} the model."
     message = (
         f"{contest.name} reaches an {name} of {fixed(other.value, 3)}, and the model {fixed(own.value, 3)}, on the "
@@ -125,13 +132,20 @@ def _swap(study: Study, contest: Contest, rows: Scored) -> Swap:
     theirs[order] = np.cumsum(rows.weights[order]) - rows.weights[order] / 2 < rows.weights[ours].sum()
     cells = [rows.take(2 * ours + theirs == cell) for cell in range(4)]
     counts, rounded = publishable_counts(np.array([len(cell) for cell in cells]))
-    # Totals are published elsewhere, so one hidden rate would follow from the other three.
-    shown = [not has_small_cell(cell) for cell in cells]
-    if sum(len(cell) > 0 and not show for cell, show in zip(cells, shown, strict=True)) == 1:
-        shown[0] = shown[3] = False
-    rates = [rate(cell).estimate() if show else None for cell, show in zip(cells, shown, strict=True)]
     moved = float(rows.weights[ours != theirs].sum() / rows.weights.sum())
-    return Swap(counts=counts, rounded=rounded, rates=rates, moved=round(moved, 2))
+    few = [bool(cell.outcome.sum() < FEWEST) if len(cell) >= 2 * FEWEST else None for cell in cells]
+    return Swap(counts=counts, rounded=rounded, rates=_swap_rates(cells), few=few, moved=None if rounded else moved)
+
+
+def _swap_rates(cells: list[Scored]) -> list[Estimate | None]:
+    """Totals are published, so beside a hidden rate the others are rounded: by ten rows' worth, up to ten points."""
+    hidden = any(len(cell) and has_small_cell(cell) for cell in cells)
+
+    def shown(cell: Scored) -> Estimate:
+        step = next((step for step in (0.01, 0.02, 0.05) if step * len(cell) >= FEWEST), 0.1)
+        return blurred(rate(cell).estimate(), step) if hidden else rate(cell).estimate()
+
+    return [None if has_small_cell(cell) else shown(cell) for cell in cells]
 
 
 def _importance(study: Study) -> dict[str, float]:
@@ -187,7 +201,7 @@ CHALLENGER = Check(
         question="Would the model in use, or a simple one, do better?",
         method="Both models score the same rows, and the difference in AUC (R² for a quantity) has a paired interval. "
         "Decisions are compared at equal approval rates. Unless the spec names a challenger, it is an additive "
-        "scorecard on up to ten bands of each input, never tested on rows that it learnt from.",
+        "scorecard on up to ten bands of each input, smoothed and never tested on rows that it learnt from.",
         advice="If the challenger leads, prefer it or say what else justifies the model. If a simple scorecard does "
         "as well, ask whether the complexity is needed.",
     ),

@@ -5,16 +5,17 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
+from auditkit.checks.idle_limits import no_idle_limits
 from auditkit.checks.performance.grades import grades
 from auditkit.checks.performance.metrics import Scored, Stat, auc, average, difference, ks, quotient, r2, typical_error
-from auditkit.checks.performance.outcomes import enough, event, known, known_reference, reading, span, too_few
+from auditkit.checks.performance.outcomes import enough, event, known, known_reference, reading, too_few
 from auditkit.checks.performance.scorecard import strongest_input
 from auditkit.errors import Problem
 from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.part import OUTCOME
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits, breaches
-from auditkit.results.performance import Discrimination
+from auditkit.results.performance import Discrimination, span
 from auditkit.results.record import Estimate
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed, percent
@@ -26,12 +27,16 @@ LEAKAGE = Measure("leakage", "AUC, as a sign of leakage", "higher", Limits(warn=
 R2 = Measure("r2", "R² against the outcomes", "lower", Limits(warn=0.1), bounds=(-np.inf, 1))
 ERROR_RISE = Measure("error_rise", "Error over that on the reference sample", "higher", Limits(warn=1.5))
 R2_LEAKAGE = Measure("r2_leakage", "R², as a sign of leakage", "higher", Limits(warn=0.99), bounds=(0, 1))
+FOR_CLASSES, FOR_QUANTITIES = (AUC, DIRECTION, FALL, LEAKAGE), (R2, ERROR_RISE, R2_LEAKAGE)
 
 
 class DiscriminationOptions(LimitOptions):
     pass
 
 
+@no_idle_limits(
+    "It takes outcomes in data.reference. Use “fall” for a class, and “error_rise” for a quantity.", FALL, ERROR_RISE
+)
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     rows = known(study).rows
     fit = (auc if study.classes else r2)(rows) if enough(study, rows, FEWEST) else None
@@ -48,7 +53,9 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
 def _classes(study: Study, rows: Scored, fit: Stat, before: Scored | None) -> tuple[list[Reading], Discrimination]:
     area, gap = fit.estimate(), ks(rows).estimate()
     gini = Estimate(value=2 * area.value - 1, low=2 * area.low - 1, high=2 * area.high - 1)
-    headline = f"The model puts {percent(area.value)} of pairs with different outcomes in the right order."
+    headline = (
+        f"The model tells two {study.terms.rows} with different outcomes apart {percent(area.value)} of the time."
+    )
     message = (
         f"Of two {study.terms.rows}, one with the outcome {event(study)} and one without, the model ranks the right "
         f"one as more likely {percent(area.value)} of the time, where a coin would manage 50%. That is an AUC of "
@@ -56,12 +63,11 @@ def _classes(study: Study, rows: Scored, fit: Stat, before: Scored | None) -> tu
     )
     readings = [reading(AUC, area, headline, message, len(rows))]
     if earlier := before and auc(before):
-        headline = (
-            f"The model orders {percent(area.value)} of pairs rightly, against {percent(earlier.value)} in development."
-        )
+        change = "less well than" if area.value < earlier.value else "as well as"
+        headline = f"The model tells the outcomes apart {change} it did in development."
         message = (
-            f"The AUC is {fixed(earlier.value, 3)} on the reference sample and {fixed(area.value, 3)} here. Some fall "
-            "is usual where the model was trained on that sample."
+            f"{headline} The AUC is {fixed(earlier.value, 3)} on the reference sample and {fixed(area.value, 3)} here. "
+            "Some fall is usual where the model was trained on that sample."
         )
         readings.append(reading(FALL, difference(earlier, fit).estimate(), headline, message, len(rows)))
     return readings, Discrimination(
@@ -128,17 +134,16 @@ def _leakage(study: Study, fit: Estimate, rows: int, limits: Mapping[str, Limits
 
 
 def problems(study: Study) -> Iterator[Problem]:
-    """A limit that applies to nothing would let any model through."""
-    options = study.options(DiscriminationOptions)
-    idle = (R2, ERROR_RISE, R2_LEAKAGE) if study.classes else (AUC, DIRECTION, FALL, LEAKAGE)
+    """A limit that applies to nothing would let any model through. One policy may limit both AUC and R²."""
+    limits = DISCRIMINATION.limits(study.options(DiscriminationOptions))
+    kind, used, idle = ("a class", AUC, FOR_QUANTITIES) if study.classes else ("a quantity", R2, FOR_CLASSES)
     for measure in idle:
-        if getattr(options, measure.name, None) or (measure is AUC and options.given()):
-            kind, instead = ("a class", AUC) if study.classes else ("a quantity", R2)
+        if limits[measure.name] != measure.limits and limits[used.name] == used.limits:
             cause = f"The outcome is {kind}, so there is no '{measure.name}' to limit."
-            yield Problem(cause, f"Put limits under '{instead.name}'.", field=("checks", "discrimination"))
+            yield Problem(cause, f"Put limits under '{used.name}'.", field=("checks", "discrimination"))
 
 
-DISCRIMINATION = Check(
+DISCRIMINATION: Check = Check(
     "discrimination",
     CheckText(
         title="Predictive power",
@@ -148,7 +153,7 @@ DISCRIMINATION = Check(
         advice="Check the audited class first. For a fall, look at overfitting and at drift. For a very high value, "
         "confirm that every input is known when the score is needed.",
     ),
-    (AUC, DIRECTION, FALL, LEAKAGE, R2, ERROR_RISE, R2_LEAKAGE),
+    (*FOR_CLASSES, *FOR_QUANTITIES),
     run,
     DiscriminationOptions,
     needs=(OUTCOME,),

@@ -1,11 +1,13 @@
 """Whether the scores or the inputs have moved from the reference sample, or between periods."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from auditkit.arrays import Floats, Ints
 from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.idle_limits import no_idle_limits
 from auditkit.checks.performance.gaps import shared_out
 from auditkit.checks.performance.metrics import Stat, stands_out
 from auditkit.checks.performance.outcomes import ENOUGH, largest, reading, reference_scores
@@ -64,6 +66,7 @@ def _shifts(column: Column, values: Floats, weights: Floats, sides: Ints) -> lis
     return [psi(mass[0], mass[side], sizes[0], sizes[side]) for side in range(1, len(sizes))]
 
 
+@no_idle_limits("Use “score” and “input” with data.reference, and “period” with data.period.", SCORE, INPUT, PERIOD)
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     rows = study.some_rows("drift", MOST_ROWS)
     table, weights, scores = study.sample.table.take(rows), study.sample.weights[rows], study.scores[rows]
@@ -130,7 +133,7 @@ def _periods(study: Study, name: str, rows: Ints) -> tuple[Ints, list[str]]:
 def _reading(study: Study, measure: Measure, shift: Shift, among: int, rows: int) -> Reading:
     name, where, stat = shift
     estimate, what = stat.estimate(among), study.terms.label(name) if name else study.terms.output.label
-    moved = "has shifted" if estimate.low > 0 else "shows no shift beyond chance"
+    moved = "has shifted" if estimate.low > 0 else "has not clearly shifted"
     headline = f"The distribution of {what} {moved} {where}."
     message = f"{headline} The population stability index (PSI) is {fixed(estimate.value, 3)}."
     return reading(measure, estimate, headline, message, rows, (name,) if name else ())
@@ -146,7 +149,7 @@ def _raised(
         if shift[0] not in raised and stands_out(shift[2].estimate(len(shifts)), 0, own):
             raised[shift[0]] = _reading(study, measure, shift, len(shifts), rows)
     rest = [largest(_reading(study, measure, shift, len(shifts), rows), own.inner) for shift in ordered[:1]]
-    return list(raised.values()) or rest
+    return list(raised.values()) or [replace(top, message=f"{top.message} No other is larger.") for top in rest]
 
 
 def _unsure(measure: Measure, what: str, rows: int) -> Reading:

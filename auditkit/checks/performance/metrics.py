@@ -6,6 +6,7 @@ Weights count as sampling weights: to multiply them all by one number changes no
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from statistics import NormalDist
 from typing import Self
 
@@ -127,11 +128,7 @@ def bias(rows: Scored) -> Stat:
 def rate(rows: Scored) -> Stat:
     """The share of outcomes that are 1, with Wilson's interval."""
     p, n = min(1.0, statistics.mean(rows.outcome, rows.weights)), effective_rows(rows.weights)
-
-    def end(z: float) -> float:
-        return (p + z * z / (2 * n) + z * math.sqrt(p * (1 - p) / n + (z / (2 * n)) ** 2)) / (1 + z * z / n)
-
-    return Stat(p, math.sqrt(p * (1 - p) / n), end)
+    return Stat(p, math.sqrt(p * (1 - p) / n), partial(statistics.wilson, p, n))
 
 
 def relative_rate(rows: Scored) -> Stat:

@@ -13,7 +13,6 @@ from auditkit.data.sample import Sample
 from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.study import Study, shared
 from auditkit.results.record import Estimate
-from auditkit.results.wording import fixed
 from auditkit.statistics import mean
 
 ENOUGH = 30
@@ -50,7 +49,7 @@ def turned(study: Study) -> bool:
 def event(study: Study) -> str:
     if not study.classes:
         return study.event
-    return f"not “{study.event}”" if turned(study) else f"“{study.event}”"
+    return f"other than “{study.event}”" if turned(study) else f"“{study.event}”"
 
 
 def as_risk(study: Study, scores: Floats) -> Floats:
@@ -123,7 +122,3 @@ def largest(found: Reading, limit: float | None) -> Reading:
     """The largest of many values, where none stands out. It errs high already, so within the limit it is enough."""
     within = found.value is not None and (limit is None or found.value <= limit)
     return replace(found, subject=(), interval=None if within else found.interval)
-
-
-def span(estimate: Estimate, places: int = 2) -> str:
-    return f"{fixed(estimate.value, places)} ({fixed(estimate.low, places)} to {fixed(estimate.high, places)})"

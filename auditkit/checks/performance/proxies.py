@@ -1,6 +1,6 @@
 """Which inputs stand in for a protected attribute, and how much of the gap in scores they carry."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -24,9 +24,33 @@ MOST_ROWS, LISTED = 4000, 8
 
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
-    pairs = [(groups, i) for groups in all_groups(study) for i in groups.others]
-    among, tested = len(pairs) * len(study.names), list[tuple[Proxy, Groups, int, int]]()
-    for groups, i in pairs:
+    limit, among = limits[AUC.name], len(study.names) * sum(len(groups.others) for groups in all_groups(study))
+    raised: dict[frozenset[str], Reading] = {}
+    quiet, untested, strongest, gaps = [], [], list[Proxy](), list[Gap]()
+    for groups in all_groups(study):
+        found = [gap for i in groups.others if (gap := _gap(study, groups, i))]
+        gaps += sorted(found, key=lambda gap: -min(abs(gap.total.low), abs(gap.total.high)))[:1]
+        # Each input keeps the group that it reveals most surely.
+        best = {p.feature: p for p in sorted(_tested(study, groups, among), key=lambda p: p.auc.low)}
+        ranked = sorted(best.values(), key=lambda p: -p.auc.value)
+        strongest += ranked
+        if strong := [p for p in ranked if stands_out(p.auc, 0.5, limit)]:
+            told = _reading(study, groups, sorted(strong, key=lambda p: -p.auc.low))
+            raised.setdefault(frozenset(told.subject), told)  # Two protected inputs can each reveal the other.
+        elif ranked:
+            quiet.append(_reading(study, groups, ranked[:1]))
+        else:
+            text = f"No input was tested as a stand-in for {study.terms.label(groups.name)}."
+            message = f"{text} That takes another input, and two groups of {ENOUGH} or more."
+            untested.append(Reading(AUC, None, text, message, len(study.sample), subject=(groups.name,)))
+    nearest = [largest(found, limit.inner) for found in sorted(quiet, key=lambda found: -(found.value or 0))[:1]]
+    strongest.sort(key=lambda p: -p.auc.value)
+    evidence = Proxies(strongest=strongest[:LISTED], gaps=gaps) if strongest else None
+    return Outcome([*(raised.values() or nearest), *untested], evidence)
+
+
+def _tested(study: Study, groups: Groups, among: int) -> Iterator[Proxy]:
+    for i in groups.others:
         part = f"proxies/{groups.name}/{groups.labels[i]}"
         sides = [study.some_rows(part, MOST_ROWS, groups.codes == code) for code in (groups.reference, i)]
         if min(map(len, sides)) < ENOUGH:
@@ -35,30 +59,13 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         weights, half = study.sample.weights[rows], alternate(member, study.rng(part)) == 0
         for j, name in enumerate(study.names):
             if fold(name) != fold(groups.name):
-                codes = bands(study, j, study.sample.table.values[rows, j], weights)
-                if area := auc(Scored(held_out_averages(codes, member, weights, half), member, weights)):
-                    proxy = Proxy(attribute=groups.name, group=groups.labels[i], feature=name, auc=area.estimate(among))
-                    tested.append((proxy, groups, i, round(len(rows), -1)))
-    if not tested:
-        text = f"No input could be tested as a proxy: that takes two groups of {ENOUGH} or more."
-        return Outcome([Reading(AUC, None, text, text, len(study.sample))])
-    best: dict[tuple[str, str], tuple[Proxy, Groups, int, int]] = {}
-    for entry in sorted(tested, key=lambda entry: -entry[0].auc.low):
-        best.setdefault((entry[0].attribute, entry[0].feature), entry)
-    ranked = sorted(best.values(), key=lambda entry: -entry[0].auc.value)
-    strong = [_reading(study, *entry) for entry in ranked if stands_out(entry[0].auc, 0.5, limits[AUC.name])]
-    # Two protected inputs can each reveal the other, and that is one finding.
-    raised = list({frozenset(found.subject): found for found in reversed(strong)}.values())[::-1]
-    gaps = []
-    for groups in all_groups(study):
-        found = [gap for i in groups.others if (gap := _gap(study, groups, i))]
-        gaps += sorted(found, key=lambda gap: -min(abs(gap.total.low), abs(gap.total.high)))[:1]
-    evidence = Proxies(strongest=[entry[0] for entry in ranked[:LISTED]], gaps=gaps)
-    return Outcome(raised or [largest(_reading(study, *ranked[0]), limits[AUC.name].inner)], evidence)
+                bins = bands(study, j, study.sample.table.values[rows, j], weights)
+                if area := auc(Scored(held_out_averages(bins, member, weights, half), member, weights)):
+                    yield Proxy(attribute=groups.name, group=groups.labels[i], feature=name, auc=area.estimate(among))
 
 
-def _between(study: Study, groups: Groups, group: int) -> str:
-    return f"{study.terms.label(groups.name)} “{groups.labels[group]}” and “{groups.labels[groups.reference or 0]}”"
+def _between(groups: Groups, group: int) -> str:
+    return f"“{groups.labels[group]}” and “{groups.labels[groups.reference or 0]}”"
 
 
 def _gap(study: Study, groups: Groups, group: int) -> Gap | None:
@@ -67,18 +74,26 @@ def _gap(study: Study, groups: Groups, group: int) -> Gap | None:
     explained = explained_rows(study)
     codes, weights = groups.codes[explained.rows], study.sample.weights[explained.rows]
     own, other = ((explained.attribution.values[codes == c], weights[codes == c]) for c in (group, groups.reference))
-    return shared_out(study, _between(study, groups, group), explained.attribution.scale, own, other)
+    between = f"{study.terms.label(groups.name)} {_between(groups, group)}"
+    return shared_out(study, between, explained.attribution.scale, own, other)
 
 
-def _reading(study: Study, proxy: Proxy, groups: Groups, group: int, rows: int) -> Reading:
-    label = capital(study.terms.label(proxy.feature))
-    strength = "says something about" if proxy.auc.low > 0.5 else "is the input that comes nearest to revealing"
-    headline = f"{label} {strength} {study.terms.label(groups.name)}."
-    message = f"{label} alone tells apart {_between(study, groups, group)} with an AUC of {fixed(proxy.auc.value)}."
+def _reading(study: Study, groups: Groups, proxies: list[Proxy]) -> Reading:
+    """One finding for an attribute, with the value of the first of these inputs."""
+    terms, first, names = study.terms, proxies[0], [proxy.feature for proxy in proxies]
+    attribute, group = terms.label(groups.name), groups.labels.index(first.group)
+    headline = f"No input clearly stands in for {attribute}."
+    if first.auc.low > 0.5:
+        headline = f"{capital(attribute)} can be partly guessed from {terms.labels(names, 3)}."
+    message = (
+        f"{headline} From {terms.label(first.feature)} alone, {_between(groups, group)} are told apart with an AUC of "
+        f"{fixed(first.auc.value)}."
+    )
     if gap := _gap(study, groups, group):
-        share = gap.parts[proxy.feature].value / gap.total.value
-        message += f" It {'carries' if share >= 0 else 'offsets'} {percent(abs(share))} of the gap in their scores."
-    return reading(AUC, proxy.auc, headline, message, rows, (groups.name, proxy.feature))
+        share = gap.parts[first.feature].value / gap.total.value
+        message += f" That input {'carries' if share >= 0 else 'offsets'} {percent(abs(share))} of their gap in scores."
+    rows = sum(min(MOST_ROWS, int((groups.codes == code).sum())) for code in (group, groups.reference))
+    return reading(AUC, first.auc, headline, message, round(rows, -1), (groups.name, *names[:LISTED]))
 
 
 PROXIES = Check(

@@ -8,9 +8,9 @@ from auditkit.arrays import Bools, Floats, Ints
 from auditkit.checks.performance.fitting import logit, regress
 from auditkit.checks.performance.metrics import Scored, auc, r2
 from auditkit.checks.performance.outcomes import enough, known, known_reference
-from auditkit.explainers.binning import bin_column
+from auditkit.explainers.binning import Bins, bin_column
 from auditkit.explainers.study import Study
-from auditkit.statistics import mean
+from auditkit.statistics import effective_rows, mean
 
 MOST_ROWS = 50_000
 """More rows would take longer, and not change so simple a model."""
@@ -29,16 +29,35 @@ class Scorecard:
     on_reference: bool
 
 
-def band_averages(codes: Ints, outcome: Floats, weights: Floats, learn: Bools) -> Floats:
-    """For every row, the smoothed average outcome of the rows in its band that may be learnt from."""
-    used = weights * learn / weights[learn].mean()
-    totals = np.bincount(codes, used * outcome) + PRIOR_ROWS * mean(outcome, used)
-    return np.asarray((totals / (np.bincount(codes, used) + PRIOR_ROWS))[codes])
+def held_out_averages(bins: Bins, outcome: Floats, weights: Floats, half: Bools) -> Floats:
+    """For every row, the smoothed average outcome of its band in the other half."""
+    codes, averages = bins.codes + 1, []
+    for learn in (~half, half):
+        used = weights * learn / weights[learn].mean()
+        totals = np.bincount(codes, used * outcome) + PRIOR_ROWS * mean(outcome, used)
+        averages.append((totals / (np.bincount(codes, used) + PRIOR_ROWS))[codes])
+    return np.where(half, *averages)
 
 
-def held_out_averages(codes: Ints, outcome: Floats, weights: Floats, half: Bools) -> Floats:
-    """Each half's band averages, as learnt from the other half."""
-    return np.where(half, *(band_averages(codes, outcome, weights, learn) for learn in (~half, half)))
+def _band_effects(bins: Bins, deviations: Floats, weights: Floats) -> Floats:
+    """For every row, how far its band is from the average: a trend over the ranges, and each band's own departure.
+
+    Either counts only as far as it exceeds chance. On a few hundred rows, plain band averages are mostly noise, and
+    would make a challenger that any model beats.
+    """
+    mass, gaps = (np.bincount(bins.codes + 1, part, len(bins) + 1) for part in (weights, weights * deviations))
+    variance, ranges, place = mean(deviations**2, weights), slice(1, bins.ranges + 1), np.zeros(len(mass))
+
+    def trusted(squares: float, freedom: int) -> float:
+        by_chance = variance * (freedom + 2 * np.sqrt(2 * freedom))
+        return float(1 - by_chance / squares) if squares > by_chance else 0.0
+
+    if sloped := bool(np.count_nonzero(mass[ranges]) > 1):
+        place[ranges] = np.arange(bins.ranges) - mean(np.arange(bins.ranges, dtype=float), mass[ranges])
+    trend = place * (place @ gaps) / (place**2 @ mass or 1)
+    left, filled = gaps - mass * trend, mass > 0
+    own = left / (mass + PRIOR_ROWS) * trusted((left[filled] ** 2 / mass[filled]).sum(), int(filled.sum()) - 1 - sloped)
+    return np.asarray((trend * trusted(float(trend**2 @ mass), 1) + own)[bins.codes + 1])
 
 
 def alternate(outcome: Floats, rng: np.random.Generator, folds: int = 2) -> Ints:
@@ -47,9 +66,9 @@ def alternate(outcome: Floats, rng: np.random.Generator, folds: int = 2) -> Ints
     return np.argsort(order) % folds
 
 
-def bands(study: Study, feature: int, values: Floats, weights: Floats) -> Ints:
+def bands(study: Study, feature: int, values: Floats, weights: Floats) -> Bins:
     column = study.sample.table.columns[feature]
-    return bin_column(column, values, weights, study.settings.feature(column.name)).codes + 1
+    return bin_column(column, values, weights, study.settings.feature(column.name))
 
 
 def strongest_input(study: Study) -> tuple[str, float] | None:
@@ -59,8 +78,8 @@ def strongest_input(study: Study) -> tuple[str, float] | None:
     rows = audited.rows.take(chosen)
     half, fits = alternate(rows.outcome, rng) == 0, []
     for j, name in enumerate(study.names):
-        codes = bands(study, j, study.sample.table.values[audited.positions[chosen], j], rows.weights)
-        alone = Scored(held_out_averages(codes, rows.outcome, rows.weights, half), rows.outcome, rows.weights)
+        bins = bands(study, j, study.sample.table.values[audited.positions[chosen], j], rows.weights)
+        alone = Scored(held_out_averages(bins, rows.outcome, rows.weights, half), rows.outcome, rows.weights)
         if fit := (auc if study.classes else r2)(alone):
             fits.append((name, fit.value))
     return max(fits, key=lambda fit: fit[1], default=None)
@@ -75,7 +94,7 @@ def fit_scorecard(study: Study, features: list[int]) -> Scorecard:
         parts.append((study.reference, earlier, rng.permutation(len(earlier.rows))[:MOST_ROWS]))
     outcome = np.concatenate([found.rows.outcome[chosen] for _, found, chosen in parts])
     weights = np.concatenate([found.rows.weights[chosen] for _, found, chosen in parts])
-    codes = [
+    bins = [
         bands(study, j, np.concatenate([s.table.values[found.positions[c], j] for s, found, c in parts]), weights)
         for j in features
     ]
@@ -87,7 +106,7 @@ def fit_scorecard(study: Study, features: list[int]) -> Scorecard:
         learn = ~held & (
             np.cumsum(~held) <= MOST_ROWS if on_reference else rng.random(len(held)) * len(held) < MOST_ROWS
         )
-        used, points, intercept = _points(study, codes, outcome, weights, learn)
+        used, points, intercept = _points(study, bins, outcome, weights, learn)
         scores[held] = intercept + points[held].sum(axis=1)
         centred = points[held] - np.average(points[held], axis=0, weights=weights[held])
         importance[used] += weights[held] @ np.abs(centred)
@@ -96,11 +115,14 @@ def fit_scorecard(study: Study, features: list[int]) -> Scorecard:
 
 
 def _points(
-    study: Study, codes: list[Ints], outcome: Floats, weights: Floats, learn: Bools
+    study: Study, bins: list[Bins], outcome: Floats, weights: Floats, learn: Bools
 ) -> tuple[Ints, Floats, float]:
     """The strongest inputs, each row's points from each of them, and the points that every row gets."""
-    columns = np.array([band_averages(own, outcome, weights, learn) for own in codes])
-    columns = logit(columns) if study.classes else columns
+    learnt = weights * learn * effective_rows(weights[learn]) / weights[learn].sum()
+    overall = mean(outcome, learnt)
+    columns = overall + np.array([_band_effects(own, outcome - overall, learnt) for own in bins])
+    if study.classes:
+        columns = logit(np.clip(columns, overall / 10, 1 - (1 - overall) / 10))
     columns -= columns.mean(axis=1, keepdims=True)
     spreads = columns.std(axis=1)
     used = np.argsort(-spreads, kind="stable")[:MOST_INPUTS]

@@ -62,14 +62,14 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
             where = " and ".join(
                 f"{study.terms.label(study.names[j])} “{bins[j].describe(kept)}”" for j, kept in segment.conditions
             )
-            what = "the model’s squared error is"
+            what, more = "the model’s squared error is", "larger"
             if measure is LEVEL:
-                what = f"the outcome {event(study)} is"
-            size = f"{fixed(estimate.value, 1)} times {'rarer than' if ratio.value < 1 else 'as much as'}"
+                what, more = f"the outcome {event(study)} is", "rarer" if ratio.value < 1 else "commoner"
             share = percent(float(rows.weights[segment.inside].sum() / rows.weights.sum()), 0)
             message = (
-                f"For {where} ({share} of the {study.terms.rows}), {what} {size} elsewhere, allowing for the scores. "
-                "The segment was found on half of the rows, and measured on the other half."
+                f"For {where} ({share} of the {study.terms.rows}), {what} {fixed(estimate.value, 1)} times {more} than "
+                "elsewhere, allowing for the scores. The segment was found on half of the rows, and measured on the "
+                "other half."
             )
             headline = f"The model is less accurate for {where}."
             raised.append((segment, reading(measure, estimate, headline, message, len(inside), names)))

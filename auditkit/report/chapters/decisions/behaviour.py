@@ -43,7 +43,7 @@ def _directions(results: Results, evidence: Monotonicity) -> Iterator[Block]:
     rows: list[list[str | Mark]] = [
         [
             capital(terms.label(found.feature)),
-            "rises" if found.expect == "increasing" else "falls",
+            "should rise" if found.expect == "increasing" else "should fall",
             percent(found.reversed.value),
             size(found.worst),
             size(found.on_average),
@@ -58,7 +58,7 @@ def _directions(results: Results, evidence: Monotonicity) -> Iterator[Block]:
         f"The {output.label} somewhere goes the wrong way with {reversing} of {counted(len(rows), 'input')}"
         if reversing
         else f"The {output.label} goes the expected way with every input tested",
-        ["Input", "Expected", "With a reversal", "Worst", "Of the average", *["Decision flips"] * deciding, "Status"],
+        ["Input", "The output", "With a reversal", "Worst", "Of the average", *["Decision flips"] * deciding, "Status"],
         rows,
         f"llrrr{'r' * deciding}l",
         "“Of the average” is the reversal of the average curve, which can hide those of single rows."

@@ -14,7 +14,7 @@ from auditkit.results.wording import percent
 
 OPENINGS: dict[Trust, str] = {
     "reliable": "The reasons are within the limit on every test that has one.",
-    "caution": "Not every test of the reasons is within its limit.",
+    "caution": "Not every test of the reasons is clearly within its limit.",
     "unreliable": "No. The reasons failed a test, and should not be sent as they are.",
     "untested": "The reasons were measured, and not held to a limit.",
 }

@@ -6,16 +6,21 @@ from auditkit.report.blocks import Block, Chapter, Figure, Findings, Heading, Ta
 from auditkit.report.charts.chart import MUTED, Ticks
 from auditkit.report.charts.lines import Line, Lines
 from auditkit.results.findings import OPEN, open_findings
-from auditkit.results.performance import Calibration, Challenger, Discrimination
+from auditkit.results.performance import Calibration, Challenger, Counted, Discrimination, span
 from auditkit.results.record import Estimate
 from auditkit.results.results import Results
-from auditkit.results.wording import fixed, percent
+from auditkit.results.wording import capital, fixed, percent
 
 SWAPS = ("Both approve", "Only the model approves", "Only the challenger approves", "Both decline")
+HIDDEN = {True: "under 10 of them", False: "all but under 10 of them", None: "not shown"}
 
 
 def ranged(estimate: Estimate | None) -> str:
-    return f"{fixed(estimate.value)} ({fixed(estimate.low)} to {fixed(estimate.high)})" if estimate else "–"
+    return span(estimate) if estimate else "–"
+
+
+def _level(found: Counted) -> str:
+    return f"{'rate of the outcome' if found.classes else 'average'} {found.event}"
 
 
 def measured(results: Results, *checks: str) -> list[Block]:
@@ -45,28 +50,30 @@ def _ranking(results: Results, found: Discrimination) -> Iterator[Block]:
     yield Text("With 95% intervals: " + "; ".join(f"{k} {ranged(v)}" for k, v in figures.items() if v) + ".")
     show = (lambda value: percent(value, 1)) if found.classes else output.show
     starts = [0.0, *(grade.up_to for grade in found.grades)]
-    rows = [
-        [
-            f"{i + 1} ({100 * starts[i]:.0f}–{100 * grade.up_to:.0f}%)",
-            f"{grade.rows:,}",
-            output.show(grade.output) if grade.predicted is None else show(grade.predicted),
-            show(grade.observed.value),
-            f"{show(grade.observed.low)} to {show(grade.observed.high)}",
-            *([] if grade.events is None else [percent(grade.events, 0)]),
-            *([] if grade.jeffreys is None else [fixed(grade.jeffreys, 3)]),
-        ]
+    points = found.classes and not output.probability
+    cells = [
+        {
+            "Grade": f"{i + 1} ({100 * starts[i]:.0f}–{100 * grade.up_to:.0f}%)",
+            "Rows": f"{grade.rows:,}",
+            "Average score": points and output.show(grade.output),
+            "Predicted": grade.predicted is not None and show(grade.predicted),
+            "Observed": show(grade.observed.value),
+            "95% interval": f"{show(grade.observed.low)} to {show(grade.observed.high)}",
+            "Share of all": grade.events is not None and percent(grade.events, 0),
+            "Jeffreys p": (p := grade.jeffreys) is not None and (fixed(p, 3) if p >= 0.001 else "under 0.001"),
+        }
         for i, grade in enumerate(found.grades)
     ]
-    if len(rows) > 1:
+    if len(cells) > 1:
         first, last = found.grades[0], found.grades[-1]
-        header = ["Grade", "Rows", "Score" if first.predicted is None else "Predicted", "Observed", "95% interval"]
         yield Table(
             "grades",
-            f"The {'rate of' if found.classes else 'average'} {found.event} runs from {show(first.observed.value)} in "
+            f"The {_level(found)} runs from {show(first.observed.value)} in "
             f"the first grade to {show(last.observed.value)} in the last",
-            [*header, "Of all cases", "Jeffreys p"][: len(rows[0])],
-            rows,
+            [name for name, cell in cells[0].items() if cell],
+            [[cell for cell in row.values() if isinstance(cell, str)] for row in cells],
             caption="Grades are tenths by score, joined where a count would be under ten."
+            + (f" The share is of all with the outcome {found.event}." if first.events is not None else "")
             + ("" if first.jeffreys is None else " A small Jeffreys p says that the prediction is too low."),
         )
 
@@ -85,29 +92,34 @@ def _calibration(found: Calibration) -> Iterator[Block]:
     ]
     yield Figure(
         f"The prediction lies within the 95% interval of the outcomes in {near} of {len(seen)} grades",
-        Lines(lines, "predicted", f"observed {'rate of ' * found.classes}{found.event}", ticks, ticks, wide=True),
+        Lines(lines, "predicted", f"observed {_level(found)}", ticks, ticks, wide=True),
         f"{summary}. A slope under 1 means that the predictions lie too far apart.",
     )
 
 
 def _challenger(results: Results, found: Challenger) -> Iterator[Block]:
     if swap := found.swap:
+        rounded = any(rate is None and count != 0 for rate, count in zip(swap.rates, swap.counts, strict=True))
+
+        def said(count: int | None, rate: Estimate | None, few: bool | None) -> str:
+            if rate is None:
+                return "–" if count == 0 else HIDDEN[few]
+            value, low, high = (percent(each, 0 if rounded else 1) for each in (rate.value, *rate.interval))
+            return f"{'about ' * rounded}{value} ({low} to {high})"
+
         yield Table(
             "swap_set",
-            f"At equal approval rates, {percent(swap.moved, 0)} of decisions would change",
-            ["", "Rows", f"Rate of {found.event}"],
+            "The two models’ decisions at equal approval rates"
+            if swap.moved is None
+            else f"At equal approval rates, {percent(swap.moved)} of decisions would change",
+            ["Decision", "Rows", capital(_level(found))],
             [
-                [
-                    name,
-                    "under 10" if count is None else f"{count:,}",
-                    f"{percent(rate.value)} ({percent(rate.low)} to {percent(rate.high)})" if rate else "not shown",
-                ]
-                for name, count, rate in zip(SWAPS, swap.counts, swap.rates, strict=True)
+                [name, "under 10" if count is None else f"{count:,}", said(count, rate, few)]
+                for name, count, rate, few in zip(SWAPS, swap.counts, swap.rates, swap.few, strict=True)
             ],
-            caption="Only rows with an outcome are counted, so nothing is known of applicants who were never booked. "
-            "A rate is not shown if it would give away a count of under ten."
-            + " Counts are rounded to tens."
-            * swap.rounded,
+            caption="Only rows with an outcome are counted, so nothing is known of applicants who were never booked."
+            + " Rates are rounded or hidden so that no count of under ten can be worked out." * rounded
+            + " Counts are rounded to tens." * swap.rounded,
         )
     if found.drivers:
         label, widest = results.terms.label, max(found.drivers, key=lambda d: abs(d.model - d.challenger))

@@ -33,8 +33,9 @@ def groups(results: Results) -> Chapter:
     if impact := evidence.adverse_impact:
         blocks += [_table(results, i, attribute, impact.classes) for i, attribute in enumerate(impact.attributes)]
         note = (
-            "Brackets hold 95% intervals. The score gap is in standard deviations. Groups of under ten are left out, "
-            "and a dash means too few outcomes to test. A gap does not show its cause."
+            "Brackets hold 95% intervals. A ratio’s upper end allows for the number of groups. The score gap is the "
+            "group’s average less the reference group’s, in standard deviations. Groups of under ten are left out, and "
+            "accuracy is shown only where there are enough outcomes. A gap does not show its cause."
         )
         blocks += [Text(note, "note")] if impact.attributes else []
     if found := measured(results, "proxies"):
@@ -42,7 +43,8 @@ def groups(results: Results) -> Chapter:
     if proxies := evidence.proxies:
         rows = [[label(p.feature), f"{label(p.attribute)}: {p.group}", ranged(p.auc)] for p in proxies.strongest]
         header = ["Input", "Group told from the reference group", "Held-out AUC"]
-        blocks.append(Table("proxies", "The inputs that reveal most", header, rows, "llr", "Chance gives 0.5."))
+        caption = "Chance gives 0.5. An interval’s lower end allows for the number of inputs and groups."
+        blocks.append(Table("proxies", "The inputs that reveal most", header, rows, "llr", caption))
         blocks += [_gap(results, gap) for gap in proxies.gaps[:3]]
     return Chapter("groups", "Do protected groups fare differently?", blocks)
 
@@ -73,9 +75,15 @@ def _gap(results: Results, gap: Gap) -> Figure:
         Bar(label(name), part.value, part.interval, PALE_ORANGE if part.value > 0 else PALE_BLUE)
         for name, part in parts
     ]
-    lead = max(gap.parts, key=lambda name: gap.parts[name].value / gap.total.value)
+    sign = 1 if gap.total.value > 0 else -1
+    lead, *rest = sorted(gap.parts, key=lambda name: -sign * gap.parts[name].value)
+    least = min(sign * end for end in gap.parts[lead].interval)
+    clear = all(least > sign * end for name in rest for end in gap.parts[name].interval)
     return Figure(
-        f"{capital(label(lead))} carries the largest part of the gap between {gap.between}",
+        f"The largest part of the gap between {gap.between} comes from {label(lead)}"
+        if clear
+        else f"No one input clearly leads the gap between {gap.between}",
         Bars(bars, f"difference in mean SHAP value ({gap.scale})"),
-        f"The whole gap, first less second, is {number(gap.total.value, 2)}. Related inputs can trade their parts.",
+        f"The {results.terms.output.label} is {'higher' if sign > 0 else 'lower'} for the first of the two, by "
+        f"{number(abs(gap.total.value), 2)} on this scale. Related inputs can trade their parts.",
     )
