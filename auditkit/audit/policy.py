@@ -85,7 +85,9 @@ def _is_input(key: str, value: Any) -> bool:
 
 def _stricter_limits(check: Check, own: LimitOptions, required: LimitOptions, overruled: list[str]) -> dict[str, Any]:
     given, least, blocks = check.given_limits(own), check.limits(required), {}
-    for measure in check.measures:
+    # A measure that neither side mentions keeps its default as a default, which some checks treat differently.
+    mentioned = given.keys() | check.given_limits(required).keys()
+    for measure in (measure for measure in check.measures if measure.name in mentioned):
         floor = least[measure.name]
         asked = given.get(measure.name, floor)
         warn, fail = _stricter(asked.warn, floor.warn, measure.worse), _stricter(asked.fail, floor.fail, measure.worse)

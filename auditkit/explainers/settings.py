@@ -44,7 +44,9 @@ class PredictionOptions(Options):
 
 class DecisionOptions(Options):
     decline_above: float | None = None
+    """For an output where higher is worse. A row exactly at the cut-off is approved."""
     decline_below: float | None = None
+    """For an output where lower is worse, such as a score in points."""
 
     @model_validator(mode="after")
     def _one_side(self) -> Self:
@@ -62,6 +64,7 @@ class ProtectedOptions(Options):
 
 class Settings(Options):
     seed: int = Field(0, ge=0)
+    """The same seed gives the same numbers."""
     budget: int = Field(2_000_000, ge=1000)
     """How many made-up rows each explainer may have scored, for a model that has no exact shortcut."""
     features: dict[str, FeatureOptions] = Field(default_factory=dict)

@@ -151,3 +151,11 @@ def test_json_is_all_that_a_pipe_gets(release):
     release.write("print('chatter') or d.x1")
     code, printed, _ = release.run("--json", policy=STRICT)
     assert (code, printed) == (1, (release.out / "results.json").read_text())
+
+
+def test_a_policy_leaves_unmentioned_measures_at_their_defaults(tmp_path):
+    X = normal(300, 2)
+    spec = write_spec(tmp_path, X, "1 / (1 + np.exp(-d.x1))", y=1 * (X.x1 > X.x2), checks={}, explainers={})
+    (tmp_path / "policy.yaml").write_text("checks: {discrimination: {fail: 0.99}}")
+    findings = auditkit.run(spec, policy=tmp_path / "policy.yaml", allow_code=True).findings
+    assert [(f.id, f.status) for f in findings] == [("discrimination/auc", "fail")]
