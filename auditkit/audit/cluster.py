@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from typing import Any, TypeVar
 
 import numpy as np
@@ -124,7 +123,7 @@ def local_cluster(workers: int | None = None) -> Any:
         n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
-        security=True if find_spec("cryptography") else None,
+        security=True,
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         memory_limit=None,

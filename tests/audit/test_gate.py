@@ -4,7 +4,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.helpers import normal
+import auditkit
+from tests.helpers import normal, write_spec
 
 STRICT = {"checks": {"feature_correlation": {"warn": 0.7, "fail": 0.9}}}
 
