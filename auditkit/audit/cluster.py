@@ -88,10 +88,11 @@ def connected(scheduler: str | None) -> Iterator[Cluster | None]:
         yield None
         return
     try:
+        import cryptography  # noqa: F401
         import dask
         from distributed import Client
     except ImportError:
-        remedy = "Install auditkit's 'dask' extra, or run: pip install 'dask[distributed]'"
+        remedy = "Install auditkit's 'dask' extra, or run: pip install 'dask[distributed]' cryptography"
         raise InputError(Problem("--scheduler needs Dask, which is not installed.", remedy)) from None
     if not scheduler.strip():
         raise InputError(Problem("--scheduler is empty.", "Give an address such as tcp://host:8786, or 'local'."))
