@@ -1,11 +1,11 @@
 """How well the other features together predict each feature. This sees sums and products, which no pair shows."""
 
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Bools, Floats, Ints
 from auditkit.explainers.association import Associations, Trait, associations, root
 from auditkit.explainers.study import Study, shared
 from auditkit.results.record import Estimate
@@ -28,60 +28,76 @@ class Predictability:
     unrealistic: float | None
 
 
+@dataclass(frozen=True, eq=False)
+class Folded:
+    """The rows in the order of their folds, and along the last axis, so that no fold or feature has to be gathered."""
+
+    order: Ints
+    folds: list[slice]
+    ranks: Floats
+    in_bin: list[Bools]
+
+
 @shared
 def predictabilities(study: Study) -> list[Predictability]:
     found = associations(study)
-    ranks = np.column_stack([c.ranks for c in found.coded])
+    fold = study.rng("predictability").permutation(len(found.sample)) % FOLDS
+    order = np.argsort(fold, kind="stable")
+    folded = Folded(
+        order,
+        [slice(*ends) for ends in pairwise(np.searchsorted(fold[order], range(FOLDS + 1)))],
+        np.array([c.ranks[order] for c in found.coded]),
+        [c.bins[order] == np.arange(c.bins.max() + 1)[:, None] for c in found.coded],
+    )
     # A product of centred features is unrelated to each of them, but its size is not.
-    sizes = ranks**2 - (ranks**2).mean(axis=0)
-    related_sizes = np.abs(sizes.T @ sizes)
-    folds = study.rng("predictability").permutation(len(ranks)) % FOLDS
-    return [_predict(found, j, ranks, related_sizes[j], folds) for j in range(len(found.coded))]
+    sizes = folded.ranks**2 - (folded.ranks**2).mean(axis=1, keepdims=True)
+    related_sizes = np.abs(sizes @ sizes.T)
+    return [_predict(found, j, folded, related_sizes[j]) for j in range(len(found.coded))]
 
 
-def _predict(found: Associations, j: int, ranks: Floats, related_sizes: Floats, folds: Ints) -> Predictability:
-    feature = found.coded[j]
-    partners = [int(k) for k in np.argsort(-found.dependence[j], kind="stable") if k != j and found.coded[k].traits]
+def _predict(found: Associations, j: int, folded: Folded, related_sizes: Floats) -> Predictability:
+    feature, ranks = found.coded[j], folded.ranks
+    partners = [k for k in np.argsort(-found.dependence[j], kind="stable").tolist() if k != j and found.coded[k].traits]
     if not feature.traits or not partners:
         return Predictability(Estimate(value=0, low=0, high=0), [], None)
     factors = sorted(partners, key=lambda k: -related_sizes[k])[:PARTNERS_BY_PRODUCTS]
-    blocks: list[tuple[tuple[int, ...], Floats]] = [
-        ((), np.ones((len(ranks), 1))),
-        *(((k,), np.eye(found.coded[k].bins.max() + 1)[found.coded[k].bins]) for k in partners[:PARTNERS_BY_BINS]),
-        *(((k,), ranks[:, [k]]) for k in partners[:PARTNERS_BY_RANKS]),
-        *(((a, b), _products(ranks[:, a] * ranks[:, b])) for a, b in combinations(factors, 2)),
+    blocks: list[tuple[tuple[int, ...], Floats | Bools]] = [
+        ((), np.ones((1, ranks.shape[1]))),
+        *(((k,), folded.in_bin[k]) for k in partners[:PARTNERS_BY_BINS]),
+        *(((k,), ranks[k : k + 1]) for k in partners[:PARTNERS_BY_RANKS]),
+        *(((a, b), _products(ranks[a] * ranks[b])) for a, b in combinations(factors, 2)),
     ]
-    design = np.hstack([block for _, block in blocks])
+    design = np.vstack([block for _, block in blocks], dtype=np.float64)
     trait = feature.traits[0]
-    predicted, coefficients = _held_out_ridge(design, trait, folds)
+    predicted, coefficients = _held_out_ridge(design, trait, folded)
     fit = explained(((predicted - trait.values) ** 2).sum(axis=1), (trait.values**2).sum(axis=1), trait.weights)
 
     parts: dict[int, Floats] = {}
-    ends = np.cumsum([block.shape[1] for _, block in blocks])
-    for (owners, block), own in zip(blocks, np.split(coefficients, ends[:-1]), strict=True):
+    ends = np.cumsum([0, *(len(block) for _, block in blocks)])
+    for (owners, _), (start, end) in zip(blocks, pairwise(ends), strict=True):
         for owner in owners:
-            parts[owner] = parts.get(owner, 0) + block @ own
-    strength = {k: float(np.sqrt(part.var(axis=0).sum())) for k, part in parts.items()}
-    sources = [k for k in partners if strength.get(k, 0) >= 0.25 * max(strength.values())]
+            parts[owner] = parts.get(owner, 0) + np.dot(coefficients[start:end].T, design[start:end])
+    strength = dict(zip(parts, np.sqrt(np.array([*parts.values()]).var(axis=2).sum(axis=1)), strict=True))
+    least = 0.25 * max(strength.values())
+    sources = [k for k in partners if strength.get(k, 0) >= least]
     return Predictability(root(fit), sources, _unrealistic(feature.bins, predicted, trait.weights))
 
 
 def _products(product: Floats) -> Floats:
     """Products crowd around zero, so their own ranks rise steeply there, as a root does."""
-    return np.column_stack([product, np.cbrt(product)])
+    return np.array([product, np.cbrt(product)])
 
 
-def _held_out_ridge(design: Floats, trait: Trait, folds: Ints) -> tuple[Floats, Floats]:
+def _held_out_ridge(design: Floats, trait: Trait, folded: Folded) -> tuple[Floats, Floats]:
     """Each row's prediction from the other folds, and the coefficients on all rows."""
-    scale = np.sqrt(trait.weights)[:, None]
-    held = [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
-    scaled = [design[rows] * scale[rows] for rows in held]
-    grams = np.array([part.T @ part for part in scaled])
-    moments = np.array([part.T @ (trait.values[rows] * scale[rows]) for part, rows in zip(scaled, held, strict=True)])
-    gram, moment = grams.sum(axis=0) + PENALTY * np.eye(design.shape[1]), moments.sum(axis=0)
+    scale = np.sqrt(trait.weights[folded.order])
+    scaled, target = design if (scale == 1).all() else design * scale, trait.values[folded.order] * scale[:, None]
+    grams = np.array([scaled[:, rows] @ scaled[:, rows].T for rows in folded.folds])
+    moments = np.array([scaled[:, rows] @ target[rows] for rows in folded.folds])
+    gram, moment = grams.sum(axis=0) + PENALTY * np.eye(len(design)), moments.sum(axis=0)
     predicted = np.empty_like(trait.values)
-    for rows, coefficients in zip(held, np.linalg.solve(gram - grams, moment - moments), strict=True):
-        predicted[rows] = design[rows] @ coefficients
+    for rows, coefficients in zip(folded.folds, np.linalg.solve(gram - grams, moment - moments), strict=True):
+        predicted[folded.order[rows]] = design[:, rows].T @ coefficients
     return predicted, np.linalg.solve(gram, moment)
 
 
