@@ -112,11 +112,15 @@ def _truth(model: Model, y: Any, scores: Floats) -> tuple[Loss, Floats]:
     if len(labels) != len(scores) or pd.isna(labels).any():
         raise InputError(Problem(f"y must hold an outcome for each of the {len(scores):,} rows."))
     seen = set(pd.unique(labels).tolist())
-    if model.positive is not None and (model.positive in seen or seen <= set(model.classes)):
+    # Outcomes coded 1 and 2 would otherwise pass for those of a model with the classes 0 and 1.
+    foreign = len(model.classes) == 2 and not seen <= set(model.classes)
+    if model.positive is not None and not foreign and (model.positive in seen or seen <= set(model.classes)):
         labels = labels == model.positive
     elif (model.probability or labels.dtype.kind not in "biuf") and not seen <= {0, 1}:
         raise InputError(Problem("The labels in y do not say which class is audited.", "Pass y as 0 and 1."))
     truth = labels.astype(np.float64)
+    if not np.isfinite(truth).all():
+        raise InputError(Problem("y holds an infinite value."))
     like_probabilities = seen <= {0, 1} and scores.min() >= 0 and scores.max() <= 1
     return "log_loss" if model.probability or (
         model.probability is None and like_probabilities

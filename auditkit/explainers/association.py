@@ -17,6 +17,8 @@ MOST_ROWS = 5000
 RELATED = 0.7
 """The dependence from which features are taken to share one signal."""
 MOST_CODES = 20
+FEWEST_KNOWN = 30
+"""The few values of a feature that is nearly always missing would match some other feature by chance."""
 COMMON_GAPS = 0.05
 """Being missing counts as a trait of its own from this share. A few rows with nothing filled in tie no features."""
 
@@ -109,7 +111,7 @@ def _code(column: Column, values: Floats, weights: Floats) -> Coded:
     bins = np.unique(published.codes, return_inverse=True)[1]
     quantity = column.is_quantity(values)
     ranks, traits = np.zeros(len(values)), []
-    if published.ranges > 1:
+    if published.ranges > 1 and quantity.sum() >= min(FEWEST_KNOWN, len(values) / 2):
         position = np.unique(values[quantity], return_inverse=True)[1]
         mass = np.bincount(position, weights[quantity])
         ranks[quantity] = (np.cumsum(mass) - mass / 2)[position]
@@ -117,7 +119,7 @@ def _code(column: Column, values: Floats, weights: Floats) -> Coded:
         ranks = traits[0].values[:, 0] / np.sqrt(np.average(traits[0].values[:, 0] ** 2, weights=weights))
     everywhere = np.ones(len(values), dtype=bool)
     # A number with few values may be a category's codes, whose order means nothing.
-    may_be_codes = published.ranges > 2 and len(np.unique(values[quantity])) <= MOST_CODES
+    may_be_codes = bool(traits) and published.ranges > 2 and len(np.unique(values[quantity])) <= MOST_CODES
     if (column.is_category or may_be_codes) and len(published) > 1:
         traits.append(_trait(np.eye(bins.max() + 1)[bins], weights, everywhere))
     gaps = np.isnan(values) if column.is_category else ~quantity

@@ -12,12 +12,12 @@ from auditkit.data.table import Column
 from auditkit.explainers.settings import FeatureOptions
 from auditkit.explainers.study import Study, shared
 from auditkit.results.explanation import MISSING, Point
+from auditkit.results.explanation import OTHER as OTHER
 from auditkit.results.terms import with_unit
 from auditkit.results.wording import listing, number
 
 FEWEST = 10
 """No published cell holds fewer rows."""
-OTHER = "other (pooled)"
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """A small tree and a short formula that imitate the model. They describe it only as far as they agree with it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ from auditkit.explainers.linear_surrogate import folds, linear_fidelity, linear_
 from auditkit.explainers.part import FEATURES, Explainer
 from auditkit.explainers.readability import readability
 from auditkit.explainers.study import Study, shared
+from auditkit.models.model import ModelError
 from auditkit.options import Options
 from auditkit.results.surrogate import Condition, Node, Surrogate
 from auditkit.statistics import r_squared
@@ -151,9 +153,11 @@ def formula_offered(study: Study) -> bool:
 
 def summarise(study: Study) -> Surrogate:
     linear = linear_formula(study, study.options(SurrogateOptions).terms) if formula_offered(study) else None
-    return surrogate_tree(study).model_copy(
-        update={"linear": linear, "readability": study.loaded and readability(study)}
-    )
+    readable = None
+    # The surrogates need no made-up rows, so they stand even where the model refuses those.
+    with suppress(ModelError):
+        readable = study.loaded and readability(study)
+    return surrogate_tree(study).model_copy(update={"linear": linear, "readability": readable})
 
 
 SURROGATE = Explainer("surrogate", SurrogateOptions, summarise, needs=(FEATURES,))

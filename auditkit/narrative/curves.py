@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
+from auditkit.results.explanation import OTHER
 from auditkit.results.findings import OPEN, Finding, Trust, trust_of
 from auditkit.results.pdp import Curve
 from auditkit.results.results import Results
@@ -173,6 +174,8 @@ def caption(results: Results, shown: Shown) -> str:
         parts += [tie, "This ALE curve changes each row only a little, to avoid them." * local]
     elif local:
         parts.append("An ALE curve.")
+    if any(point.label == OTHER for point in shown.curve.points):
+        parts.append("The pooled values are scored as the commonest of them.")
     if shown.curve.anchor:
         parts.append(f"The grey lines meet at {shown.curve.anchor.label}.")
     return " ".join(filter(None, parts))

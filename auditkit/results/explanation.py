@@ -3,6 +3,7 @@
 from auditkit.results.findings import Trust
 from auditkit.results.record import Real, Record
 
+OTHER = "other (pooled)"
 MISSING = "missing"
 """The label of a value that is not there."""
 

@@ -111,3 +111,14 @@ def test_bad_calls_name_their_cause():
         auditkit.partial_dependence(lambda d: d.x1, X, ["X1 "])
     with pytest.raises(auditkit.InputError, match="each of the 10 rows"):
         auditkit.permutation_importance(lambda d: d.x1, X, [1, 2])
+
+
+def test_outcomes_in_another_coding_are_refused():
+    from sklearn.linear_model import LogisticRegression
+
+    rows = normal(50, 2)
+    model = LogisticRegression().fit(rows, 1 * (rows.x1 > 0))
+    with pytest.raises(auditkit.InputError, match="which class"):
+        auditkit.permutation_importance(model, rows, 1 + (rows.x1 > 0))
+    with pytest.raises(auditkit.InputError, match="infinite"):
+        auditkit.permutation_importance(lambda d: d.x1, rows, np.full(50, np.inf))

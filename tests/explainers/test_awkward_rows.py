@@ -93,3 +93,22 @@ def test_drivers_are_found_where_the_log_loss_cannot_show_them():
     for outcomes, loss in ((noisy, "squared_error"), (np.zeros(600), "prediction_change")):
         found = EXPLAINERS["permutation"].summarise(study_of(risk, rows, outcomes, probability=True))
         assert (found.loss, [f.feature for f in clear_drivers(found)]) == (loss, ["x1"])
+
+
+def test_a_model_that_scales_by_the_batch_fails():
+    study = study_of(lambda d: (d.x1 - d.x1.mean()) / d.x1.std(), X)
+    assert [f.status for f in check("shap_additivity", study)[0]] == ["fail"]
+
+
+def test_the_surrogate_stands_where_the_model_refuses_made_up_rows():
+    def strict(d):
+        assert (d.total == d.x1 + d.x2).all()
+        return d.total
+
+    assert EXPLAINERS["surrogate"].summarise(study_of(strict, X.assign(total=X.x1 + X.x2))).fit > 0.8
+
+
+def test_a_dozen_known_values_are_tied_to_nothing():
+    rows = normal(600, 20)
+    rows.iloc[12:, 10:] = np.nan
+    assert [f.status for f in check("feature_correlation", study_of(product, rows))[0]] == ["pass"]

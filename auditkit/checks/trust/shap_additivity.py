@@ -6,6 +6,7 @@ import numpy as np
 
 from auditkit.checks.check import Check, Measure, Outcome, Reading
 from auditkit.explainers.attribution import explained_rows
+from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.study import Study
 from auditkit.models.linear import read_linear
@@ -23,7 +24,12 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     attribution, table = explained.attribution, study.sample.table
     summed = study.model.trees or read_linear(study.model, table)
     outputs = summed.margin(table) if summed else study.scores
-    gaps = np.abs(attribution.values.sum(axis=1) + attribution.baseline - outputs[explained.rows])
+    own = outputs[explained.rows]
+    if not summed and len(own) >= 2 * FEWEST:
+        # Low and high rows go in separate calls, which shows up a model that scales or fills in by the batch.
+        for half in np.array_split(np.argsort(own, kind="stable"), 2):
+            own[half] = study.model.predict(table.take(explained.rows[half]))
+    gaps = np.abs(attribution.values.sum(axis=1) + attribution.baseline - own)
     # The floor keeps single-precision rounding from looking large beside an output that hardly varies.
     spread = max(np.ptp(outputs), 0.01 * np.abs(outputs).max()) or 1
     value = round(float(gaps.max() / spread), 6)

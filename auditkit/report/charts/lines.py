@@ -77,7 +77,8 @@ class Lines(Chart):
             value_axis(axes.xaxis, self.x_ticks, grid=False)  # type: ignore[arg-type]
         else:
             shown = range(0, len(self.x_ticks), 1 + len(self.x_ticks) // 9)
-            axes.set_xticks(shown, [fitted(self.x_ticks[i], (self.size[0] - 42) / len(shown), 2) for i in shown])
+            room = 1.15 * (self.size[0] - 42) / len(shown)
+            axes.set_xticks(shown, [fitted(self.x_ticks[i], room, 2) for i in shown], size=6.5)
             axes.set_xlim(-0.5, len(self.x_ticks) - 0.5)
         value_axis(axes.yaxis, self.y_ticks, 5)
         axes.set(xlabel=fitted(self.x_axis, self.size[0] - 42), ylim=self.y_limits)

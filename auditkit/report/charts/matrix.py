@@ -88,7 +88,7 @@ class Grid(Chart):
         # Rows have room for long words, and columns do not.
         if _longest_word(columns) > max(7, _longest_word(rows)):
             rows, columns, values, thin_cells, names = columns, rows, values.T, thin_cells.T, names[::-1]
-        axes = label_rows(figure, [fitted(label, 60, lines=2) for label in rows], right=2, bottom=40, top=13)
+        axes = label_rows(figure, list(rows), right=2, bottom=40, top=13)
         room = axes.get_position().width * HALF / len(columns)
         colours = LinearSegmentedColormap.from_list("", ["#7fa8cc", PALE_BLUE, "#f7f7f7", PALE_ORANGE, "#eba566"])
         reach = np.nanmax(np.abs(values - self.middle)) or 1
