@@ -61,7 +61,7 @@ def valuer(rng, rows, fault=None):
     X, reference, minority = draw(), draw(), rng.random(rows) < 0.3
     X["x2"] -= 2 * minority * (fault == "impact")
     y = sold(X, 1 + 3 * (X.x3 > 0.6) * (fault == "segment"))
-    models = {"shuffled": lambda d: price(d.assign(x1=d.x2, x2=d.x3)), "odds": lambda d: 1.6 * price(d)}
+    models = {"unrelated": lambda d: price(d.assign(x1=0, x2=d.x3)), "odds": lambda d: 1.6 * price(d)}
     study = study_of(
         (models | {"omitted": partial(price, second=0)}).get(fault, price),
         X,
@@ -90,7 +90,7 @@ FAULTS = {
     "proxies": ("proxy", "an input differs by two standard deviations between groups"),
 }
 QUANTITY_FAULTS = {
-    "discrimination": ("shuffled", "an amount, predicted from the wrong columns"),
+    "discrimination": ("unrelated", "an amount, predicted from an unrelated column"),
     "calibration": ("odds", "an amount, predicted 60% too high"),
     "weak_segments": ("segment", "an amount, with four times the noise in a segment"),
     "challenger": ("omitted", "an amount, whose strongest input is ignored"),

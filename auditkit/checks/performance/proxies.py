@@ -90,8 +90,10 @@ def _reading(study: Study, groups: Groups, proxies: list[Proxy]) -> Reading:
         f"{fixed(first.auc.value)}."
     )
     if gap := _gap(study, groups, group):
-        share = gap.parts[first.feature].value / gap.total.value
-        message += f" That input {'carries' if share >= 0 else 'offsets'} {percent(abs(share))} of their gap in scores."
+        shares = {name: gap.parts[name].value / gap.total.value for name in names}
+        most = max(shares, key=shares.__getitem__)
+        verb = "carried" if shares[most] >= 0 else "offset"
+        message += f" Of their gap in scores, {percent(abs(shares[most]))} is {verb} by {terms.label(most)}."
     rows = sum(min(MOST_ROWS, int((groups.codes == code).sum())) for code in (group, groups.reference))
     return reading(AUC, first.auc, headline, message, round(rows, -1), (groups.name, *names[:LISTED]))
 

@@ -44,7 +44,11 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         for column, values in zip(table.columns, table.values.T, strict=True)
     ]
     search, views = alternate(rows.outcome, rng) == 0, _views(study, rows)
-    candidates = [(m, view, s) for m, view in views.items() for s in _search(view, bins, search, m is LEVEL)]
+    candidates = [
+        (measure, view, segment)
+        for measure, view in views.items()
+        for segment in _search(view if study.classes else _capped(view, search), bins, search, measure is LEVEL)
+    ]
     raised: list[tuple[Segment, Reading]] = []
     for measure, view, segment in candidates:
         inside, outside = (view.take(~search & side) for side in (segment.inside, ~segment.inside))
@@ -93,6 +97,12 @@ def _views(study: Study, rows: Scored) -> dict[Measure, Scored]:
     coefficients = regress(columns, outcome, weights, True, penalty=0.1)[0]
     p = np.clip(expit(coefficients[0] + columns @ coefficients[1:]), 1e-4, 1 - 1e-4)
     return {LEVEL: Scored(p, outcome, weights), ERROR: Scored(p * (1 - p), (outcome - p) ** 2, weights)}
+
+
+def _capped(view: Scored, search: Bools) -> Scored:
+    """A few huge errors would draw the search to the small segments that hold them, which fresh rows do not confirm."""
+    cap = np.quantile((view.outcome / view.scores)[search], 0.95)
+    return replace(view, outcome=np.minimum(view.outcome, cap * view.scores)) if cap else view
 
 
 def _search(view: Scored, bins: list[Bins], search: Bools, either_way: bool) -> Iterator[Segment]:
