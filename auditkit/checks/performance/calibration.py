@@ -48,8 +48,8 @@ OVERALL = Measure("overall", "Factor between observed and predicted", "higher", 
 GRADE = Measure(
     "grade", "Factor between observed and predicted, worst grade", "higher", Limits(warn=1.25), bounds=RATIO
 )
-BIAS = Measure("bias", "Average miss, in standard deviations of the outcome", "higher", Limits(warn=0.2))
-GRADE_BIAS = Measure("grade_bias", "Average miss in standard deviations, worst grade", "higher", Limits(warn=0.2))
+BIAS = Measure("bias", "Bias, in standard deviations of the outcome", "higher", Limits(warn=0.2))
+GRADE_BIAS = Measure("grade_bias", "Bias in standard deviations, worst grade", "higher", Limits(warn=0.2))
 
 PREDICTIONS = Need(predicts, "probabilities, or the scale of the points (prediction.points)")
 
@@ -163,7 +163,7 @@ CALIBRATION = Check(
         question="Do the predictions come true, overall and by grade?",
         method="Observed over predicted outcomes, as a factor in either direction: 0.8 and 1.25 both count as 1.25. "
         "Grades are tenths of the rows by score. One is raised only if it is over the limit and beyond chance, "
-        "allowing for the number of grades. A quantity is also judged by its average miss.",
+        "allowing for the number of grades. A quantity is also judged by its bias.",
         advice="Recalibrate before the predictions are used for prices, provisions or a cut-off. Class weights and "
         "downsampling in training shift every probability.",
     ),
