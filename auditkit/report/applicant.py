@@ -12,11 +12,13 @@ from auditkit.report.pdf import to_pdf
 from auditkit.results.applicant import Applicant
 from auditkit.results.governance import Presentation
 from auditkit.results.shap import Case
-from auditkit.results.wording import capital
+
+MOST_LINES, LINE = 23, 105
+"""With more lines of about this many characters, the chart gives way, so that there is still one page."""
 
 
 def applicant_page(applicant: Applicant, presentation: Presentation, pdf: bool) -> bytes:
-    figures = [_figure(applicant, applicant.case)] if applicant.case else []
+    figures = [_figure(applicant, applicant.case)] if applicant.case and _lines(applicant) <= MOST_LINES else []
     page = template(None).environment.get_template("auditkit/applicant.html")
     html = page.render(
         applicant=applicant,
@@ -29,15 +31,23 @@ def applicant_page(applicant: Applicant, presentation: Presentation, pdf: bool) 
     return to_pdf(html) if pdf else html.encode()
 
 
+def _lines(applicant: Applicant) -> int:
+    texts, terms = [applicant.title, *told.summary(applicant)], applicant.terms
+    if decline := applicant.decline:
+        texts += [text for reason in decline.reasons for text in (reason.wording, told.behind(reason, terms))]
+        texts += told.way_out(decline, terms)
+    return sum(1 + len(text) // LINE for text in texts)
+
+
 def _figure(applicant: Applicant, case: Case) -> Figure:
     terms, largest = applicant.terms, case.factors[0]
     bars = [
         Bar(f"{terms.label(f.feature)}: {f.value}", f.contribution, colour=ORANGE if f.contribution > 0 else BLUE)
         for f in case.factors
     ]
-    verb = "raises" if largest.contribution > 0 else "lowers"
+    verb = "raised" if largest.contribution > 0 else "lowered"
     return Figure(
-        f"{capital(terms.label(largest.feature))} {verb} the {terms.output.label} most",
+        f"The {terms.output.label} is {verb} most by {terms.label(largest.feature)}",
         Bars(bars, f"contribution to the gap ({applicant.scale})"),
         f"SHAP values against the {case.contrast_rows} most similar {case.contrast} {terms.rows}.",
     )

@@ -92,8 +92,10 @@ def _reading(study: Study, groups: Groups, proxies: list[Proxy]) -> Reading:
     if gap := _gap(study, groups, group):
         shares = {name: gap.parts[name].value / gap.total.value for name in names}
         most = max(shares, key=shares.__getitem__)
-        verb = "carried" if shares[most] >= 0 else "offset"
-        message += f" Of their gap in scores, {percent(abs(shares[most]))} is {verb} by {terms.label(most)}."
+        if shares[most] > 0:
+            message += f" Of their gap in scores, {percent(shares[most])} is carried by {terms.label(most)}."
+        else:
+            message += f" {'None of these inputs widens' if names[1:] else 'It does not widen'} their gap in scores."
     rows = sum(min(MOST_ROWS, int((groups.codes == code).sum())) for code in (group, groups.reference))
     return reading(AUC, first.auc, headline, message, round(rows, -1), (groups.name, *names[:LISTED]))
 
