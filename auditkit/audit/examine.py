@@ -8,13 +8,14 @@ from typing import Any
 from auditkit.audit.real_cases import real_cases
 from auditkit.checks.catalogue import CHECKS
 from auditkit.checks.check import Check
+from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.catalogue import EXPLAINERS
 from auditkit.explainers.part import Explainer
 from auditkit.explainers.study import Study
 from auditkit.models.model import ModelError
 from auditkit.results.evidence import Evidence
 from auditkit.results.explanations import Explanations
-from auditkit.results.findings import Finding, Status, trust_of
+from auditkit.results.findings import Finding, Status, trust_by
 from auditkit.results.governance import RealCase
 from auditkit.results.wording import listing
 from auditkit.spec.spec import Spec
@@ -39,7 +40,8 @@ def examine(spec: Spec, study: Study, progress: Progress) -> Examination:
     checks = [check for name, check in CHECKS.items() if spec.checks is None or name in named_checks]
     needed = {name for check in checks if not _unmet(check, study) for name in check.uses}
     needed |= {"shap"} if spec.report.cases else set()
-    asked = EXPLAINERS if spec.explainers is None else spec.explainers.named().keys() | needed
+    asked = set(EXPLAINERS) if spec.explainers is None else spec.explainers.named().keys() | needed
+    asked = set() if too_few_to_describe(study) else asked
     explainers = [explainer for name, explainer in EXPLAINERS.items() if name in asked and not _unmet(explainer, study)]
     steps = len(explainers) + len(checks)
     findings: list[Finding] = []
@@ -79,10 +81,15 @@ def examine(spec: Spec, study: Study, progress: Progress) -> Examination:
 
     for name, summary in summaries.items():
         judges = tuple(check.name for check in CHECKS.values() if name in check.judges)
-        trust = trust_of(finding for finding in findings if finding.check in judges)
+        trust = trust_by(judges, findings)
         summaries[name] = summary.model_copy(update={"trust": trust, "judged_by": judges})
     explanations = Explanations.model_validate(summaries)
     return Examination(findings, explanations, Evidence.model_validate(evidence), settings, cases)
+
+
+def too_few_to_describe(study: Study) -> bool:
+    """Any summary of under ten rows would be about single people."""
+    return int((study.sample.weights > 0).sum()) < FEWEST
 
 
 def _unmet(part: Explainer | Check, study: Study) -> list[str]:

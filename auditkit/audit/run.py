@@ -9,7 +9,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from auditkit.audit.cluster import connected
-from auditkit.audit.examine import Progress, examine
+from auditkit.audit.examine import Progress, examine, too_few_to_describe
 from auditkit.audit.output import check_destination, write_whole
 from auditkit.audit.pace import expected_time, paced
 from auditkit.audit.plan import Plan, plan
@@ -131,6 +131,7 @@ def inputs_of(planned: Plan) -> dict[str, Source]:
 
 def _scope(prepared: Prepared, study: Study) -> Scope:
     spec, model, weights = prepared.spec, study.loaded, study.sample.weights
+    described = not too_few_to_describe(study)
     return Scope(
         model=model.description if model else None,
         model_facts=dict(model.facts) if model else {},
@@ -140,6 +141,8 @@ def _scope(prepared: Prepared, study: Study) -> Scope:
         target=spec.data.target,
         positive=prepared.samples.positive or spec.data.positive,
         weighted=spec.data.weight is not None,
-        mean_prediction=mean(study.scores, weights),
-        declined=round(mean(study.declined(study.scores).astype(float), weights), 2) if spec.decision else None,
+        mean_prediction=mean(study.scores, weights) if described else None,
+        declined=round(mean(study.declined(study.scores).astype(float), weights), 2)
+        if described and spec.decision
+        else None,
     )

@@ -179,8 +179,8 @@ def _edges(distinct: Floats, counts: Floats, mass: Floats, most: int, fewest: in
 
 
 def _span(edges: Floats, first: int, last: int, unit: str) -> str:
-    low = number(edges[first - 1], 9) if first else None
-    high = with_unit(number(edges[last], 9), unit) if last < len(edges) else None
+    low = number(edges[first - 1], 7) if first else None
+    high = with_unit(number(edges[last], 7), unit) if last < len(edges) else None
     if low is None:
         return "any amount" if high is None else f"under {high}"
     return f"{with_unit(low, unit)} or more" if high is None else f"{low} to under {high}"

@@ -47,10 +47,10 @@ def tally(results: Results) -> str:
 def audited(results: Results) -> str:
     scope, terms = results.scope, results.terms
     source = f"The model ({scope.model})" if scope.model else "A column of scores, without its model,"
-    text = (
-        f"{source} gives the {terms.output.label} from {counted(len(scope.inputs), 'input')}. "
-        f"It was audited on {scope.rows:,} {terms.rows}"
-    )
+    text = f"{source} gives the {terms.output.label} from {counted(len(scope.inputs), 'input')}."
+    if scope.mean_prediction is None:
+        return f"{text} Under ten {terms.rows} were given, which are too few to explain or describe."
+    text += f" It was audited on {scope.rows:,} {terms.rows}"
     if terms.output.cut_off is None or scope.declined is None:
         return f"{text}, for which its average is {terms.output.show(scope.mean_prediction)}."
     side = "above" if terms.output.adverse == "higher" else "below"
@@ -68,6 +68,7 @@ def headlines(results: Results) -> list[tuple[Status, str]]:
             first.status,
             (f"Waived until {first.waiver.expires}. " if first.waiver else "")
             + first.headline
+            + (" More rows could settle this." if first.status == "inconclusive" and first.interval else "")
             + (f" ({len(rest)} more like it.)" if rest else ""),
         )
         for first, *rest in told.values()

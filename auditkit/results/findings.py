@@ -120,5 +120,12 @@ def trust_of(findings: Iterable[Finding], feature: str | None = None) -> Trust:
     return "reliable" if "pass" in statuses and "error" not in statuses else "untested"
 
 
+def trust_by(judges: Sequence[str], findings: Iterable[Finding], feature: str | None = None) -> Trust:
+    """The same, from all findings. The first judge is the explanation's main test, and the others cannot stand in."""
+    own = [finding for finding in findings if finding.check in judges]
+    trust = trust_of(own, feature)
+    return "untested" if trust == "reliable" and all(finding.check != judges[0] for finding in own) else trust
+
+
 def open_findings(findings: Iterable[Finding]) -> list[Finding]:
     return sorted((f for f in findings if f.status in OPEN), key=lambda f: (OPEN.index(f.status), bool(f.waiver)))

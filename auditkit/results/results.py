@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from auditkit.results.evidence import Evidence
 from auditkit.results.explanations import Explanations
-from auditkit.results.findings import Finding, Trust, Verdict, trust_of
+from auditkit.results.findings import Finding, Trust, Verdict, trust_by
 from auditkit.results.governance import PolicyUse, Presentation, RealCase
 from auditkit.results.manifest import Manifest
 from auditkit.results.record import Omissible, Real, Record
@@ -31,7 +31,8 @@ class Scope(Record):
     target: str | None = None
     positive: str | None = None
     weighted: bool = False
-    mean_prediction: Real
+    mean_prediction: Real | None
+    """None under ten rows."""
     declined: Real | None = None
     """The share of the rows on the adverse side of the cut-off."""
 
@@ -67,4 +68,4 @@ class Results(Record):
 
     def trust(self, explainer: str, feature: str | None = None) -> Trust:
         explanation: Any = getattr(self.explanations, explainer)
-        return trust_of(self.findings_of(*explanation.judged_by), feature)
+        return trust_by(explanation.judged_by, self.findings, feature)

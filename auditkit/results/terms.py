@@ -43,7 +43,7 @@ class Output(Record):
 
     def show_change(self, change: float) -> str:
         if self.probability:
-            return f"{number(100 * abs(change), 2)} percentage points"
+            return with_unit(number(100 * abs(change), 2), "percentage points")
         return with_unit(number(abs(change), 2), self.unit)
 
     @property
@@ -68,6 +68,6 @@ class Terms(Record):
 
 
 def with_unit(text: str, unit: str) -> str:
-    if text == "1" and unit in {"years", "months", "weeks", "days", "hours", "points"}:
+    if text == "1" and unit in {"years", "months", "weeks", "days", "hours", "points", "percentage points"}:
         unit = unit[:-1]
     return f"{text}{unit}" if unit in {"", "%"} else f"{text} {unit}"

@@ -143,3 +143,18 @@ def test_progress_shows_on_a_terminal(tmp_path):
         while b"Verdict" not in shown and b"error" not in shown:
             shown += os.read(reader, 4096)
     assert b"Checking: feature_correlation" in shown
+
+
+def test_a_lesser_check_alone_earns_no_trust(tmp_path):
+    def trust(**checks):
+        return audit_of(tmp_path, normal(300, 2), "d.x1", explainers={"pdp": {}}, checks=checks).explanations.pdp.trust
+
+    assert (trust(masked_effects={}), trust(feature_correlation={})) == ("untested", "reliable")
+
+
+def test_under_ten_rows_nothing_is_described(tmp_path):
+    audit = auditkit.run(write_spec(tmp_path, normal(1, 2), "0 * d.x1 + 7654.25"), tmp_path / "out", allow_code=True)
+    assert (audit.verdict in {"warn", "incomplete"}, audit.results.explanations.present()) == (True, {})
+    assert not any(
+        b"7654" in text or b"7,654" in text for name, text in contents(tmp_path / "out").items() if name != "SHA256SUMS"
+    )

@@ -75,4 +75,16 @@ def _lean(parent: ElementTree.Element) -> list[ElementTree.Element]:
             element.text = child.text if tag in {"text", "tspan"} else None
             element.extend(_lean(child))
             kept.append(element)
-    return kept
+    return _joined(kept)
+
+
+def _joined(elements: list[ElementTree.Element]) -> list[ElementTree.Element]:
+    """Neighbouring lines that look alike as one path, since a PDF pays for each element."""
+    joined: list[ElementTree.Element] = []
+    for element in elements:
+        last = joined[-1].attrib if joined else {}
+        if "d" in last and last.get("fill") == "none" and last == element.attrib | {"d": last["d"]}:
+            last["d"] += f" {element.get('d', '')}"
+        else:
+            joined.append(element)
+    return joined

@@ -72,7 +72,7 @@ def _introduction(results: Results, charted: list[Shown]) -> str:
 
 def _offset(results: Results, shown: Shown) -> float:
     """What puts a curve on the scale of the output."""
-    return results.scope.mean_prediction if shown.explainer == "ale" else 0
+    return results.scope.mean_prediction or 0 if shown.explainer == "ale" else 0
 
 
 def _limits(results: Results, charted: list[Shown]) -> tuple[float, float]:

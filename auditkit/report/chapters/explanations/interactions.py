@@ -113,7 +113,7 @@ def _dependence(results: Results, surface: Surface) -> Figure:
     doubted = {"caution", "unreliable"}
     return Figure(
         f"{capital(terms.output.label)} is highest, {terms.output.show(value)}, for {where}",
-        Grid(surface, _axes(surface, terms), show, results.scope.mean_prediction),
+        Grid(surface, _axes(surface, terms), show, results.scope.mean_prediction or 0),
         f"The average over {surface.rows:,} {terms.rows} with both inputs set. Pale: under ten real rows."
         + " At least one of the two moves with other inputs, or rests on few rows." * (trust in doubted),
         trust,
