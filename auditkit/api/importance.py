@@ -12,7 +12,7 @@ from auditkit.arrays import Floats
 from auditkit.errors import InputError, Problem
 from auditkit.explainers import interactions
 from auditkit.explainers.native import native_scores
-from auditkit.explainers.shuffles import own_scores, shuffle_rises
+from auditkit.explainers.shuffles import shuffle_rises
 from auditkit.models.model import Model
 from auditkit.models.splits import splits_of
 from auditkit.results.permutation import Loss
@@ -46,7 +46,7 @@ def permutation_importance(
     """
     model, (table,) = prepared(model, X)
     at_least("repeats", repeats, 1)
-    scores = own_scores(model, table)
+    scores = model.rescore(table)
     usual, truth = (
         ("prediction_change", scores) if y is None or loss == "prediction_change" else _truth(model, y, scores)
     )

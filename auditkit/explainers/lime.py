@@ -12,7 +12,6 @@ from auditkit.arrays import Floats, Ints
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
 from auditkit.explainers.part import Explainer
-from auditkit.explainers.shuffles import own_scores
 from auditkit.explainers.similarity import Space, same, spans
 from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Model
@@ -70,7 +69,7 @@ def cloud_around(model: Model, data: Sample, widths: Floats, count: int, rng: np
             moved = np.rint(moved) if (known == np.rint(known)).all() else moved
             np.copyto(columns[j], moved, where=quantity.all(axis=0) & column.is_quantity(moved))
     table = data.table.holding(columns.T)
-    return Cloud(Space.of(table, widths), own_scores(model, table) if model.trees else model.predict(table))
+    return Cloud(Space.of(table, widths), model.rescore(table))
 
 
 def neighbours(cloud: Cloud, row: Floats, width: float) -> tuple[Floats, Floats, Floats]:

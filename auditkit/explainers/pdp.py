@@ -110,6 +110,7 @@ class Swept:
 
 def sweep_study(study: Study, grids: Mapping[int, Floats], most: int | None = None) -> Swept:
     rows = study.some_rows("pdp", min(most or len(study.sample), study.afford(sum(map(len, grids.values())))))
+    rows = study.in_quick_order(rows)
     keep = np.sort(study.rng("ice").choice(len(rows), min(SINGLE_ROWS, len(rows)), replace=False))
     sweeps = sweep(study.model, study.sample.table.take(rows), grids, study.sample.weights[rows], keep)
     return Swept(rows, rows[keep], sweeps)

@@ -16,7 +16,7 @@ from auditkit.errors import Problem
 from auditkit.explainers.association import RELATED, associations
 from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.part import Explainer
-from auditkit.explainers.shuffles import Rises, own_scores, shuffle_rises
+from auditkit.explainers.shuffles import Rises, shuffle_rises
 from auditkit.explainers.study import FEWEST_SAMPLED, Study, shared
 from auditkit.options import FeatureName, Options
 from auditkit.results.permutation import Importance, JointImportance, Loss, Permutation
@@ -80,7 +80,7 @@ def chosen_loss(study: Study) -> Loss:
 
 def _runs(study: Study, sample: Sample, groups: list[tuple[int, ...]], runs: int) -> Runs:
     loss = chosen_loss(study)
-    scores = own_scores(study.model, sample.table)
+    scores = study.model.rescore(sample.table)
     truth = scores if sample.outcome is None or loss == "prediction_change" else sample.outcome
     if loss == "auc" and not study.terms.output.probability and np.cov(scores, truth)[0, 1] < 0:
         truth = 1 - truth  # A score in points may fall as the risk rises.
@@ -93,7 +93,7 @@ def _audit_rows(study: Study, runs: int) -> Sample:
     outcome = study.sample.outcome
     known = None if outcome is None or chosen_loss(study) == "prediction_change" else np.isfinite(outcome)
     most = study.afford(runs * len(study.names))
-    return study.sample.take(study.some_rows("permutation", most, among=known))
+    return study.sample.take(study.in_quick_order(study.some_rows("permutation", most, among=known)))
 
 
 @shared

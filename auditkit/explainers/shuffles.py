@@ -111,12 +111,3 @@ def _aucs(scores: Floats, truth: Floats, weightings: list[Floats]) -> list[float
         pairs = ones.sum() * zeros.sum()
         areas.append(float(ones @ (np.cumsum(zeros) - zeros / 2) / pairs) if pairs else 0.5)
     return areas
-
-
-def own_scores(model: Model, table: Table) -> Floats:
-    """The rows' scores by the route that shuffled rows take, so that an unused feature's rise is exactly zero."""
-    unchanged = Question((0,), table.values[:, :1], np.arange(len(table), dtype=np.int32)[:, None])
-    scores = np.empty(len(table))
-    for answer in model.what_if(table, [unchanged]):
-        scores[answer.rows] = answer.scores[:, 0]
-    return scores

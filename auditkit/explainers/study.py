@@ -77,6 +77,11 @@ class Study:
         rows = np.flatnonzero(carried if among is None else carried & among)
         return rows if len(rows) <= most else np.sort(self.rng(part).choice(rows, most, replace=False))
 
+    def in_quick_order(self, rows: Ints) -> Ints:
+        """For work whose result does not depend on the order of the rows."""
+        trees = self.model.trees
+        return rows if trees is None else rows.take(trees.alike_order(self.sample.table.take(rows)))
+
     def afford(self, calls_per_row: int) -> int:
         """How many rows fit the budget. For trees, all of them."""
         if self.model.trees is not None:

@@ -52,7 +52,13 @@ class Trees(Protocol):
     def margin(self, table: Table) -> Floats:
         """Each row's output on `scale`."""
 
+    def output(self, table: Table) -> Floats:
+        """Each row's final output."""
+
     def what_if(self, table: Table, questions: Sequence[Question]) -> Iterator[Answer]: ...
+
+    def alike_order(self, table: Table) -> Ints:
+        """An order of the rows in which neighbours take much the same paths, which can halve the time of a walk."""
 
     def shap(
         self,
@@ -129,6 +135,10 @@ class Model:
         if bad := np.count_nonzero(~np.isfinite(scores)):
             raise ModelError(f"The model returned no finite number for {bad:,} of {len(table):,} rows.")
         return scores.reshape(-1)
+
+    def rescore(self, table: Table) -> Floats:
+        """The rows' scores by the route that `what_if` takes, so that a change with no effect gives exactly zero."""
+        return self.predict(table) if self.trees is None else self.trees.output(table)
 
     def what_if(self, table: Table, questions: Sequence[Question]) -> Iterator[Answer]:
         """Answers in any order, which between them cover every question and row once."""

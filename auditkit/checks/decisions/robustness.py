@@ -38,12 +38,14 @@ class RobustnessOptions(LimitOptions):
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     terms, noise, deciding = study.terms, study.options(RobustnessOptions).noise, study.terms.output.cut_off is not None
     rows, rng = swept_rows(study, "robustness", DRAWS + len(measurements(study))), study.rng("noise")
-    table, weights, scores = study.sample.table.take(rows), study.sample.weights[rows], study.scores[rows]
+    rows = study.in_quick_order(rows)
+    table, weights = study.sample.table.take(rows), study.sample.weights[rows]
     if effective_rows(weights) < FEWEST_ROWS:
         text = "There are too few rows to test the effect of noise."
         return Outcome([Reading(FLIPS if deciding else SHIFT, None, text, text, len(rows))])
 
-    noisy = np.column_stack([study.model.predict(nudged(study, table, noise, rng)) for _ in range(DRAWS)])
+    scores = study.model.rescore(table)
+    noisy = np.column_stack([study.model.rescore(nudged(study, table, noise, rng)) for _ in range(DRAWS)])
     squares = _squares(study, noisy - scores[:, None]).mean(axis=1)
     typical = np.sqrt(mean(squares, weights))
     how = f"Noise of {number(100 * noise)}% of each numeric input’s usual range"

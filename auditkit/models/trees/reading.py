@@ -23,6 +23,8 @@ from auditkit.trees.shapley import add_shapley_values, estimated_seconds
 
 BLOCK_CELLS = 2**17
 """About how many numbers one thread works on at a time."""
+ORDERED_BY = 10
+REMEMBERED_CELLS = 2**23
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class Reading:
     divisor: float
     link: Link
     games: dict[tuple[int, bytes], Game] = field(default_factory=dict)
+    last: list[tuple[Bins, Floats]] = field(default_factory=list)
+    """The sums of the last table that was asked about, since an audit asks about one table many times."""
 
     @property
     def scale(self) -> str:
@@ -41,6 +45,9 @@ class Reading:
 
     def margin(self, table: Table) -> Floats:
         return self.margins(table, 1)[0]
+
+    def output(self, table: Table) -> Floats:
+        return self.link.apply(self.margins(table))
 
     def margins(self, table: Table, count: int | None = None) -> list[Floats]:
         margins = np.empty((len(self.forests[:count]), len(table)))
@@ -78,6 +85,21 @@ class Reading:
         values /= self.divisor
         return values, float(baseline / self.divisor)
 
+    def alike_order(self, table: Table) -> Ints:
+        split_on = self.forests[0].nodes["column"]
+        uses = np.bincount(self.binner.source[split_on[split_on >= 0]], minlength=len(table.columns))
+        columns = table.values[:, np.argsort(uses, kind="stable")[-ORDERED_BY:]].T
+        # Above or below the middle on each, and then by the most used one itself.
+        return np.lexsort(
+            [
+                columns[-1],
+                *(
+                    column > np.quantile(np.nan_to_num(column[:: 1 + len(column) // 1000]), 0.5, method="lower")
+                    for column in columns
+                ),
+            ]
+        )
+
     def shap_seconds(self, table: Table, background_rows: int) -> float:
         """Roughly how long `shap` would take on one core, by a formula and not a clock. No rows means no background."""
         return estimated_seconds(self._game(len(table.columns), None), len(table), background_rows)
@@ -101,7 +123,10 @@ class Reading:
     def what_if(self, table: Table, questions: Sequence[Question]) -> Iterator[Answer]:
         for part in self.binner.passes(table):
             bins = self.binner.bins(table.take(part))
-            sums = self._sums(bins)
+            sums = next((sums for seen, sums in self.last if np.array_equal(seen, bins)), None)
+            if sums is None:
+                sums = self._sums(bins)
+                self.last[:] = [(bins, sums)] if bins.size <= REMEMBERED_CELLS else []
             jobs = (
                 (asked, _rows(part, blocks), bins[blocks], sums[:, blocks.start * LANES : blocks.stop * LANES])
                 for asked in ask(self.binner, table, questions, len(self.forests[0].roots))
