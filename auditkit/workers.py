@@ -36,18 +36,18 @@ class Worker:
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # NumPy's idle threads.
             self._process.start()
         theirs.close()
-        self._busy = True
+        self._outcome: tuple[Exception | None, Any] | None = None
 
     def call(self, job: Callable[[], Any]) -> Any:
         """The outcome of `first` is dropped if nobody has asked for it."""
-        if self._busy:
+        if self._outcome is None:
             self._pipe.recv()
+        self._outcome = None
         self._pipe.send(job)
         return self.result()
 
     def result(self) -> Any:
-        error, value = self._pipe.recv()
-        self._busy = False
+        error, value = self._outcome = self._outcome or self._pipe.recv()
         if error is not None:
             raise error
         return value

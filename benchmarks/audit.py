@@ -29,12 +29,12 @@ def python(*arguments, runs=3):
     return seconds, kilobytes / 2**20
 
 
-def audit(folder, model, X, y):
-    """With a cut-off and outcomes, so that the checks of decisions and of performance run too."""
+def audit(folder, model, X, y, cut_off=True):
+    """Every default explainer and check that outcomes allow. A cut-off adds the tests of every decline's reasons."""
     model.save_model(folder / "model.ubj")
     X.assign(outcome=np.asarray(y)).to_parquet(folder / "rows.parquet")
-    spec = "model: {path: model.ubj}\ndata: {path: rows.parquet, target: outcome}\ndecision: {decline_above: 0.5}\n"
-    (folder / "spec.yaml").write_text(spec)
+    spec = "model: {path: model.ubj}\ndata: {path: rows.parquet, target: outcome}\n"
+    (folder / "spec.yaml").write_text(spec + cut_off * "decision: {decline_above: 0.5}\n")
     return python("-m", "auditkit", "run", folder / "spec.yaml", "--out", folder / "out")
 
 
@@ -56,9 +56,17 @@ def start(folder):
 
 def against_contributions(folder):
     (X, y), model = adult(), adult_model()
-    ours = audit(folder, model, X, y)[0]
+    ours, with_reasons = (audit(folder, model, X, y, cut_off)[0] for cut_off in (False, True))
     theirs = timed(lambda: model.get_booster().predict(xgboost.DMatrix(X), pred_contribs=True))[0]
     row("Whole audit of Adult, over XGBoost's `pred_contribs`", ours, theirs, f"{ours / theirs:.2f}", 0.35, 0.15)
+    row(
+        "The same with a cut-off, and so with decline reasons",
+        with_reasons,
+        theirs,
+        f"{with_reasons / theirs:.2f}",
+        "",
+        "",
+    )
 
 
 def peers_script(model, X, y):
@@ -81,9 +89,9 @@ def peers_script(model, X, y):
 
 def against_peers(folder):
     (X, y), model = adult(), adult_model()
-    ours, theirs = audit(folder, model, X, y)[0], timed(lambda: peers_script(model, X, y))[0]
+    ours, theirs = audit(folder, model, X, y, cut_off=False)[0], timed(lambda: peers_script(model, X, y))[0]
     row(
-        "The same, against a script of scikit-learn, shap and lime",
+        "Whole audit of Adult, against a script of scikit-learn, shap and lime",
         ours,
         theirs,
         f"{theirs / ours:.0f}x faster",

@@ -1,6 +1,5 @@
 """A model's own code runs in this process. It must not print into the result, swallow Ctrl-C or set the exit code."""
 
-import atexit
 import gc
 import os
 import signal
@@ -55,6 +54,7 @@ def reporting() -> Iterator[Callable[[str, float], None]]:
     from auditkit.report.press import opened
     from auditkit.workers import rare_collection
 
+    gc.unfreeze()
     with rare_collection(), opened(), guarded() as progress:
         yield progress
-    atexit.register(gc.freeze)  # Or the interpreter would look through everything once more as it exits.
+        gc.freeze()  # The command is about to exit, so a last search for garbage would be wasted.

@@ -8,10 +8,11 @@ from auditkit.errors import InputError, Problem
 from auditkit.report.chapters.catalogue import chapters
 from auditkit.report.charts.bars import Bar, Bars
 from auditkit.report.charts.svg import to_svg
-from auditkit.report.html import font_faces, template, to_html
+from auditkit.report.html import font_faces, page_being_drawn, template
 from auditkit.report.junit import to_junit
 from auditkit.report.markdown import to_markdown
 from auditkit.report.pdf import laid_out, load_weasyprint, to_pdf
+from auditkit.report.slots import filled
 from auditkit.report.tables import to_tables
 from auditkit.results.governance import Presentation
 from auditkit.results.stored import RESULTS, Stored
@@ -51,10 +52,8 @@ def check_characters(text: str, presentation: Presentation) -> None:
 def render(stored: Stored, overrides: Path | None) -> dict[str, bytes]:
     formats, parts, files = stored.results.presentation.formats, chapters(stored.results), {}
     if formats:
-        html = to_html(stored, overrides, parts)
-        if "html" in formats:
-            files["report.html"] = html.encode()
-        if "pdf" in formats:
-            files["report.pdf"] = to_pdf(html, stored)
+        with page_being_drawn(stored, overrides, parts) as (page, drawings):
+            pdf = {"report.pdf": to_pdf(page, stored, drawings)} if "pdf" in formats else {}
+            files = ({"report.html": filled(page, drawings).encode()} if "html" in formats else {}) | pdf
     files |= {"summary.md": to_markdown(stored).encode(), "junit.xml": to_junit(stored)}
     return files | to_tables(stored.results, parts) | {RESULTS: stored.raw}

@@ -2,7 +2,8 @@
 
 import base64
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,12 @@ from pydantic import BaseModel
 
 from auditkit.errors import InputError, Problem
 from auditkit.narrative import governance, vocabulary
-from auditkit.report.blocks import Chapter
+from auditkit.report.blocks import Chapter, Figure
 from auditkit.report.chapters.catalogue import chapters
 from auditkit.report.charts.svg import to_svg
 from auditkit.report.first_page import first_page
-from auditkit.report.press import in_parallel
+from auditkit.report.press import in_background
+from auditkit.report.slots import Drawings, filled, slot
 from auditkit.resources import bundled
 from auditkit.results.governance import Presentation
 from auditkit.results.results import Results
@@ -99,17 +101,29 @@ def template(overrides: Path | None) -> Template:
         ) from None
 
 
-def to_html(source: Results | Stored, overrides: Path | None = None, parts: Sequence[Chapter] = ()) -> str:
+def to_html(source: Results | Stored, overrides: Path | None = None) -> str:
     stored = source if isinstance(source, Stored) else store(source)
-    results = stored.results
-    parts = parts or chapters(results)
+    with page_being_drawn(stored, overrides, chapters(stored.results)) as (page, drawings):
+        return filled(page, drawings)
+
+
+@contextmanager
+def page_being_drawn(
+    stored: Stored, overrides: Path | None, parts: Sequence[Chapter]
+) -> Iterator[tuple[str, Drawings]]:
     figures = [figure for chapter in parts for figure in chapter.figures()]
-    drawn = in_parallel(to_svg, [(figure.chart, str(i)) for i, figure in enumerate(figures)])
+    with in_background(to_svg, [(figure.chart, str(i)) for i, figure in enumerate(figures)]) as drawings:
+        slots = {figure: Markup(slot(i, figure.chart)) for i, figure in enumerate(figures)}
+        yield _page(stored, overrides, parts, slots), drawings
+
+
+def _page(stored: Stored, overrides: Path | None, parts: Sequence[Chapter], slots: dict[Figure, Markup]) -> str:
+    results = stored.results
     context: dict[str, Any] = {
         "results": results,
         "page_one": first_page(results),
         "chapters": parts,
-        "drawn": dict(zip(figures, map(Markup, drawn), strict=True)),
+        "drawn": slots,
         "fonts": font_faces(results.presentation),
         "stamp": stored.stamp,
         "notices": governance.notices(stored),

@@ -9,9 +9,12 @@ from types import ModuleType
 from typing import Any
 
 from auditkit.errors import InputError, Problem
-from auditkit.report.shaping import CHART, with_shaped_labels
+from auditkit.report.shaping import needs_shaping, with_shaped_labels
+from auditkit.report.slots import Drawings, as_backgrounds, filled
 from auditkit.results.stored import RESULTS, Stored
 
+CHART, FONT, SVG = "chart:", "font:", "http://www.w3.org/2000/svg"
+FONT_DATA = r"url\((data:font/sfnt;base64,[^)]*)\)"
 INSTALL_PANGO = (
     "Install it with 'apt install libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0' (Debian, Ubuntu), "
     "'dnf install pango' (Fedora), 'brew install pango' (macOS) or 'conda install -c conda-forge pango' (Windows too). "
@@ -29,7 +32,7 @@ def load_weasyprint() -> ModuleType:
     return weasyprint  # type: ignore[no-any-return]
 
 
-def to_pdf(html: str, stored: Stored | None = None) -> bytes:
+def to_pdf(html: str, stored: Stored | None = None, drawings: Drawings = list) -> bytes:
     """PDF/A-3b, with the results attached."""
     options: dict[str, Any] = {}
     if stored:
@@ -43,31 +46,34 @@ def to_pdf(html: str, stored: Stored | None = None) -> bytes:
             relationship="Source",
         )
         options = {"attachments": [attachment], "pdf_identifier": stored.stamp.encode()}
+    if stored is None or needs_shaping(stored.raw.decode()):
+        html = with_shaped_labels(filled(html, drawings))
     return laid_out(
-        _charts_as_images(with_shaped_labels(html)), pdf_variant="pdf/a-3b", finisher=_no_interpolation, **options
+        as_backgrounds(html, CHART), drawings, pdf_variant="pdf/a-3b", finisher=_no_interpolation, **options
     )
 
 
-def _charts_as_images(html: str) -> str:
-    """Left inside the page, every line of a chart would go through the HTML parser and the style sheets."""
-
-    def image(found: re.Match[str]) -> str:
-        svg = found[0].replace("<svg", '<svg xmlns="http://www.w3.org/2000/svg"', 1)
-        return f'<img alt="" src="data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}">'
-
-    return re.sub(CHART, image, html)
-
-
-def laid_out(html: str, **options: Any) -> bytes:
+def laid_out(html: str, drawings: Drawings = list, **options: Any) -> bytes:
     """WeasyPrint only logs a character that it cannot draw and a file that it cannot fetch. Here both are errors."""
-    weasyprint = load_weasyprint()
+    weasyprint, fonts = load_weasyprint(), re.findall(FONT_DATA, html)
+    for number, data in enumerate(fonts):  # The style sheet's parser would read them a character at a time.
+        html = html.replace(f"url({data})", f"url({FONT}{number})")
+
+    class Fetcher(weasyprint.URLFetcher):  # type: ignore[misc,name-defined]
+        def fetch(self, url: str, *more: Any, **named: Any) -> Any:
+            if url.startswith(CHART):
+                svg = drawings()[int(url.removeprefix(CHART))].replace("<svg", f'<svg xmlns="{SVG}"', 1)
+                url = f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}"
+            return super().fetch(fonts[int(url.removeprefix(FONT))] if url.startswith(FONT) else url, *more, **named)
+
     # Everything is inside the page, so nothing may be fetched from the disk or the network.
-    fetcher = weasyprint.URLFetcher(allowed_protocols=["data"], fail_on_errors=True)
+    fetcher = Fetcher(allowed_protocols=["data"], fail_on_errors=True)
     missing, logger = _MissingGlyphs(), logging.getLogger("weasyprint")
     logger.addHandler(missing)
     try:
         pdf = bytes(weasyprint.HTML(string=html, url_fetcher=fetcher).write_pdf(**options))
     except weasyprint.urls.FatalURLFetchingError:
+        drawings()  # If it was a chart that failed, this raises its own error.
         cause = "The template or the logo refers to another file or to an address, and a report fetches nothing."
         raise InputError(Problem(cause, "Put the content in a data: URL.", field=("report",))) from None
     finally:

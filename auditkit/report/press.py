@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 MOST_DRAWERS = 4
 
 _press: ContextVar[Worker | None] = ContextVar("press", default=None)
-_drawers = 1
-"""More than one only inside the press, which runs no model and no threads, and so is safe to fork."""
+_drawers = 0
+"""There are some only inside the press, which runs no model and no threads, and so is safe to fork."""
 
 
 @contextmanager
@@ -44,17 +44,26 @@ def render(stored: "Stored", overrides: Path | None) -> dict[str, bytes]:
     return dict(_ask("render", stored, overrides))
 
 
-def in_parallel(work: Callable[..., str], jobs: Sequence[tuple[Any, ...]]) -> list[str]:
-    """In order, on as many cores as this process may use."""
-    hands = max(1, min(_drawers, len(jobs)))
+@contextmanager
+def in_background(work: Callable[..., str], jobs: Sequence[tuple[Any, ...]]) -> Iterator[Callable[[], list[str]]]:
+    """Gives the function that waits for the results. Outside the press, that is when the work is done."""
+    hands = max(1, _drawers)
 
     def share(first: int) -> list[str]:
         return [work(*job) for job in jobs[first::hands]]
 
+    def politely(first: int) -> list[str]:
+        os.nice(10)  # Laying out the pages is the longest path, and must keep a core.
+        return share(first)
+
+    @cache
+    def results() -> list[str]:
+        shares = [worker.result() for worker in workers] or [share(0)]
+        return [shares[i % hands][i // hands] for i in range(len(jobs))]
+
     with ExitStack() as stack:
-        workers = [stack.enter_context(closing(Worker(partial(share, first)))) for first in range(1, hands)]
-        shares = [share(0), *(worker.result() for worker in workers)]
-    return [shares[i % hands][i // hands] for i in range(len(jobs))]
+        workers = [stack.enter_context(closing(Worker(partial(politely, first)))) for first in range(_drawers)]
+        yield results
 
 
 def _ask(name: str, *arguments: Any) -> Any:

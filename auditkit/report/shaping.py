@@ -18,19 +18,19 @@ def with_shaped_labels(html: str) -> str:
     return re.sub(CHART, lambda found: _lifted(found[0]), html)
 
 
-def _needs_shaping(text: str) -> bool:
+def needs_shaping(text: str) -> bool:
     return any(
         unicodedata.bidirectional(c) in {"R", "AL"} or unicodedata.category(c) in {"Mn", "Mc"} for c in set(text)
     )
 
 
 def _lifted(svg: str) -> str:
-    if not _needs_shaping(svg):
+    if not needs_shaping(svg):
         return svg
     root, labels = ElementTree.fromstring(svg), []
     width, height = map(float, root.attrib["viewBox"].split()[2:])
     for label in root.iter("text"):
-        if label.text and _needs_shaping(label.text):
+        if label.text and needs_shaping(label.text):
             steps = dict(re.findall(r"(\w+)\(([^)]*)\)", label.get("transform", "")))
             x, y = map(float, steps.get("translate", f"{label.get('x', 0)} {label.get('y', 0)}").split())
             turn, shift = steps.get("rotate", "0").split()[0], SHIFTS[label.get("text-anchor", "start")]

@@ -128,7 +128,9 @@ def test_page_one_is_one_page_at_its_fullest(audit, monkeypatch, letters, headli
         not_tested=long,
     )
     monkeypatch.setattr("auditkit.report.html.first_page", lambda results: fullest)
-    html = to_html(audit.stored, parts=[Chapter("findings", "", []), Chapter("policy", "", [])])
+    empty = [Chapter("findings", "", []), Chapter("policy", "", [])]
+    monkeypatch.setattr("auditkit.report.html.chapters", lambda results: empty)
+    html = to_html(audit.stored)
     assert "contents" in load_weasyprint().HTML(string=html).render().pages[1].anchors
 
 
