@@ -2,6 +2,7 @@
 
 import json
 import re
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,9 @@ def _check_tree(block: str, features: int) -> None:
         require(len(cells["leaf_const"]) == len(cells["num_features"]) == leaves, "a linear leaf is garbled")
         counts, used = (np.array(cells[key], dtype=np.int64) for key in ("num_features", "leaf_features"))
         whole = counts.min() >= 0 and counts.sum() == len(used) == len(cells["leaf_coeff"])
-        require(whole and ((used >= 0) & (used < features)).all(), "a linear leaf is garbled")
+        # The library reads these, unlike the others, with a function that aborts on a number out of range.
+        in_range = all(abs(Decimal(cell).adjusted()) < 308 for cell in cells["leaf_const"] + cells["leaf_coeff"])
+        require(whole and in_range and ((used >= 0) & (used < features)).all(), "a linear leaf is garbled")
     if leaves == 1:
         return
     sizes = [len(cells[key]) + 1 for key in (*_PER_SPLIT, *(cells.keys() & _OPTIONAL_PER_SPLIT))]

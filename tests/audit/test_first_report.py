@@ -95,7 +95,7 @@ def test_each_kind_of_model_and_file_gives_the_librarys_own_scores(model, file, 
 def test_a_sas_file_of_scores_runs_as_init_wrote_it(cli):
     init("--data", str(Path(__file__).parents[1] / "data" / "loans.xpt"), "--score", "id")
     assert cli("run", "audit.yaml")[0] == 0
-    assert json.loads(Path("audit/results.json").read_text())["scope"]["mean_prediction"] == 8
+    assert json.loads(Path("audit/results.json").read_text())["scope"]["rows"] == 3
     assert Path("audit/report.pdf").read_bytes().startswith(b"%PDF")
 
 

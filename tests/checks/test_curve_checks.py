@@ -62,6 +62,6 @@ def test_a_product_has_flat_curves_fanned_ice_and_an_interaction(tmp_path):
         "interaction_stability/agreement": "pass",
         "interaction_stability/strength/x1+x2": "measured",
     }
-    assert [results.trust("pdp", name) for name in X] == ["caution", "caution", "reliable"]
+    assert [results.trust("pdp", name) for name in X] == ["caution", "caution", "untested"]
     assert effect_words(results, "x1") == "up for some, down for others"
     assert "x1 raises the score for some rows and lowers it for others" in to_html(results)

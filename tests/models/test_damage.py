@@ -73,6 +73,13 @@ def test_a_garbled_file_is_refused_or_scores_every_row(kind, files, path, random
         assert model.native_predict(Table(columns, values)).shape == (30,)
 
 
+@pytest.mark.parametrize("number", [b"1e999", b"1e-999"])
+def test_a_linear_leaf_out_of_range_is_refused(number, files, path):
+    path.write_bytes(re.sub(rb"(?<=leaf_const=)\S+", lambda old: number.ljust(len(old[0])), files["linear trees"]))
+    with pytest.raises(InputError, match="linear leaf"):
+        load_model(path)
+
+
 def test_a_damaged_catboost_file_is_tried_in_another_process(numbers, path):
     catboost.CatBoostRegressor(2, verbose=0, allow_writing_files=False).fit(*numbers).save_model(path)
     whole = path.read_bytes()
