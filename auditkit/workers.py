@@ -61,6 +61,7 @@ class Worker:
 def _serve(pipe: Connection, parents_end: Connection, job: Callable[[], Any]) -> None:
     parents_end.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     with suppress(EOFError, OSError):
         while True:
             pipe.send(_outcome(job))

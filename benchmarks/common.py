@@ -18,7 +18,7 @@ Result = TypeVar("Result")
 RELATIONSHIPS = ["Not-in-family", "Unmarried", "Other-relative", "Own-child", "Husband", "Wife"]
 
 
-def timed(work: Callable[[], Result], runs: int = 3, budget: float = 2.0) -> tuple[float, Result]:
+def timed(work: Callable[[], Result], runs: int = 5, budget: float = 2.0) -> tuple[float, Result]:
     """The shortest of up to `runs` times in seconds, and the result. No run starts once `budget` seconds are spent."""
     times: list[float] = []
     while not times or (len(times) < runs and sum(times) < budget):

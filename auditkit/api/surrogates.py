@@ -44,7 +44,7 @@ def surrogate_tree(
         ("; ".join(f"{c.feature}: {c.values}" for c in leaf.conditions), leaf.prediction, leaf.share)
         for leaf in tree.leaves()
     ]
-    fidelity = r_squared(binned.scores, surrogate.held_out_trees(study, [leaves], min_leaf)[0], binned.weights)
+    fidelity = r_squared(binned.scores, surrogate.held_out_trees(study, (leaves,), min_leaf)[0], binned.weights)
     return SurrogateTree(tree, pd.DataFrame(rules, columns=["rule", "prediction", "share"]), fidelity)
 
 

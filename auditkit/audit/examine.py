@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from auditkit.audit.ahead import working_ahead
 from auditkit.audit.real_cases import real_cases
 from auditkit.checks.catalogue import CHECKS
 from auditkit.checks.check import Check
@@ -47,13 +48,15 @@ def examine(spec: Spec, study: Study, progress: Progress) -> Examination:
     findings: list[Finding] = []
     summaries, evidence, settings = {}, {}, {}
 
-    for done, explainer in enumerate(explainers):
-        progress(f"Explaining: {explainer.name}", done / steps)
-        settings[explainer.name] = study.options(explainer.options).model_dump(mode="json")
-        try:
-            summaries[explainer.name] = explainer.summarise(study)
-        except Exception as error:
-            findings.append(_broken(explainer.name, f"The explainer {explainer.name}", error))
+    with working_ahead(study, explainers) as catch_up:
+        for done, explainer in enumerate(explainers):
+            progress(f"Explaining: {explainer.name}", done / steps)
+            settings[explainer.name] = study.options(explainer.options).model_dump(mode="json")
+            catch_up(explainer)
+            try:
+                summaries[explainer.name] = explainer.summarise(study)
+            except Exception as error:
+                findings.append(_broken(explainer.name, f"The explainer {explainer.name}", error))
 
     for done, check in enumerate(checks, len(explainers)):
         progress(f"Checking: {check.name}", done / steps)

@@ -126,7 +126,7 @@ def shared(compute: Callable[Concatenate[Study, P], T]) -> Callable[Concatenate[
 
     @wraps(compute)
     def once(study: Study, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        key = (compute, args, tuple(kwargs.items()))
+        key = (compute.__module__, compute.__qualname__, args, tuple(kwargs.items()))
         if key not in study.computed:
             study.computed[key] = compute(study, *args, **kwargs)
         return cast(T, study.computed[key])

@@ -1,5 +1,6 @@
 """A small tree and a short formula that imitate the model. They describe it only as far as they agree with it."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -51,7 +52,7 @@ class Fitted:
     values: Floats
     """Each node's prediction."""
 
-    def predict(self, binned: Binned, rows: Ints, sizes: list[int]) -> Floats:
+    def predict(self, binned: Binned, rows: Ints, sizes: Sequence[int]) -> Floats:
         """Sizes by rows."""
         paths = self.tree.decision_path(_placed(binned, self.places, rows))
         ends = [np.where(paths.indices < 2 * size - 1, paths.indices, 0) for size in sizes]
@@ -101,7 +102,12 @@ def _placed(binned: Binned, places: list[Floats], rows: Ints) -> np.typing.NDArr
     return np.column_stack(columns).astype(np.float32)
 
 
-def held_out_trees(study: Study, sizes: list[int], min_leaf: int) -> Floats:
+def tested_sizes(study: Study) -> tuple[int, ...]:
+    return tuple(sorted({2, 4, 8, 16, 32, 64, study.options(SurrogateOptions).leaves}))
+
+
+@shared
+def held_out_trees(study: Study, sizes: tuple[int, ...], min_leaf: int) -> Floats:
     """Sizes by rows: what trees that had not seen a row predict for it."""
     binned = binned_rows(study)
     held_out = np.empty((len(sizes), len(binned.scores)))
@@ -160,4 +166,9 @@ def summarise(study: Study) -> Surrogate:
     return surrogate_tree(study).model_copy(update={"linear": linear, "readability": readable})
 
 
-SURROGATE = Explainer("surrogate", SurrogateOptions, summarise, needs=(FEATURES,))
+def _fit_ahead(study: Study) -> None:
+    formula_offered(study)
+    held_out_trees(study, tested_sizes(study), study.options(SurrogateOptions).min_leaf)
+
+
+SURROGATE = Explainer("surrogate", SurrogateOptions, summarise, needs=(FEATURES,), ahead=_fit_ahead)

@@ -158,3 +158,12 @@ def test_under_ten_rows_nothing_is_described(tmp_path):
     assert not any(
         b"7654" in text or b"7,654" in text for name, text in contents(tmp_path / "out").items() if name != "SHA256SUMS"
     )
+
+
+def test_the_command_and_the_function_give_the_same_results(tmp_path, cli, monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "0")
+    settings = {"explainers": {"pdp": {}}, "checks": {"surrogate_fidelity": {}}}
+    spec = write_spec(tmp_path, TWINS, "d.x1 * d.x2", **settings)
+    assert cli("run", spec, "--out", tmp_path / "forked", "--allow-code")[0] == 0
+    auditkit.run(spec, tmp_path / "plain", allow_code=True)
+    assert contents(tmp_path / "forked") == contents(tmp_path / "plain")

@@ -10,7 +10,14 @@ from auditkit.explainers.binning import FEWEST, bin_column, publishable_counts
 from auditkit.explainers.linear_surrogate import candidates, linear_fidelity
 from auditkit.explainers.part import FEATURES
 from auditkit.explainers.study import Study
-from auditkit.explainers.surrogate import Binned, SurrogateOptions, binned_rows, formula_offered, held_out_trees
+from auditkit.explainers.surrogate import (
+    Binned,
+    SurrogateOptions,
+    binned_rows,
+    formula_offered,
+    held_out_trees,
+    tested_sizes,
+)
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.surrogate import Condition
@@ -20,7 +27,6 @@ from auditkit.statistics import mean, r_squared
 
 FIDELITY = Measure("fidelity", "Held-out R² of the simple tree", "lower", Limits(warn=0.7), bounds=(-np.inf, 1))
 LINEAR = Measure("linear", "Held-out R² of the short formula", "lower", Limits(warn=0.7), bounds=(-np.inf, 1))
-SIZES = (2, 4, 8, 16, 32, 64)
 
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
@@ -31,7 +37,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         text = f"{cause}, so the simple rules cannot be tested."
         return Outcome([Reading(FIDELITY, None, text, text, rows)])
 
-    sizes = sorted({*SIZES, options.leaves})
+    sizes = tested_sizes(study)
     held_out = held_out_trees(study, sizes, options.min_leaf)
     fits = (r_squared(binned.scores, predicted, binned.weights) for predicted in held_out)
     by_size = {size: fit for size, fit in zip(sizes, fits, strict=True) if fit}
