@@ -10,20 +10,22 @@ from auditkit.explainers.study import Study
 from auditkit.report import press
 from auditkit.workers import Worker
 
+DoneAhead = Callable[[Explainer], dict[Hashable, Any]]
+"""Waits for an explainer's early work, and gives it as entries for `Study.computed`."""
+
 
 @contextmanager
-def working_ahead(study: Study, explainers: Sequence[Explainer]) -> Iterator[Callable[[Explainer], None]]:
-    """Gives the function that waits for an explainer's early work, and puts it into the study."""
-
+def working_ahead(study: Study, explainers: Sequence[Explainer]) -> Iterator[DoneAhead]:
     def work(ahead: Callable[[Study], None]) -> dict[Hashable, Any]:
         known = set(study.computed)
         ahead(study)
         return {key: value for key, value in study.computed.items() if key not in known}
 
-    def catch_up(explainer: Explainer) -> None:
+    def done_ahead(explainer: Explainer) -> dict[Hashable, Any]:
         if explainer.name in workers:
             with suppress(Exception):  # The work is then done here, where a fault becomes a finding.
-                study.computed.update(workers[explainer.name].result())
+                return dict(workers[explainer.name].result())
+        return {}
 
     with ExitStack() as stack:
         workers = {
@@ -31,4 +33,4 @@ def working_ahead(study: Study, explainers: Sequence[Explainer]) -> Iterator[Cal
             for explainer in explainers[1:]
             if explainer.ahead and press.is_open()
         }
-        yield catch_up
+        yield done_ahead

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from auditkit.audit.ahead import working_ahead
+from auditkit.audit.ahead import DoneAhead
 from auditkit.audit.real_cases import real_cases
 from auditkit.checks.catalogue import CHECKS
 from auditkit.checks.check import Check
@@ -36,27 +36,34 @@ class Examination:
     real_cases: list[RealCase]
 
 
-def examine(spec: Spec, study: Study, progress: Progress) -> Examination:
-    named_checks = spec.checks.named() if spec.checks else {}
-    checks = [check for name, check in CHECKS.items() if spec.checks is None or name in named_checks]
-    needed = {name for check in checks if not _unmet(check, study) for name in check.uses}
+def _checks(spec: Spec) -> list[Check]:
+    return [check for name, check in CHECKS.items() if spec.checks is None or name in spec.checks.named()]
+
+
+def explainers_for(spec: Spec, study: Study) -> list[Explainer]:
+    if too_few_to_describe(study):
+        return []
+    needed = {name for check in _checks(spec) if not _unmet(check, study) for name in check.uses}
     needed |= {"shap"} if spec.report.cases else set()
     asked = set(EXPLAINERS) if spec.explainers is None else spec.explainers.named().keys() | needed
-    asked = set() if too_few_to_describe(study) else asked
-    explainers = [explainer for name, explainer in EXPLAINERS.items() if name in asked and not _unmet(explainer, study)]
+    return [explainer for name, explainer in EXPLAINERS.items() if name in asked and not _unmet(explainer, study)]
+
+
+def examine(spec: Spec, study: Study, progress: Progress, done_ahead: DoneAhead) -> Examination:
+    named_checks = spec.checks.named() if spec.checks else {}
+    checks, explainers = _checks(spec), explainers_for(spec, study)
     steps = len(explainers) + len(checks)
     findings: list[Finding] = []
     summaries, evidence, settings = {}, {}, {}
 
-    with working_ahead(study, explainers) as catch_up:
-        for done, explainer in enumerate(explainers):
-            progress(f"Explaining: {explainer.name}", done / steps)
-            settings[explainer.name] = study.options(explainer.options).model_dump(mode="json")
-            catch_up(explainer)
-            try:
-                summaries[explainer.name] = explainer.summarise(study)
-            except Exception as error:
-                findings.append(_broken(explainer.name, f"The explainer {explainer.name}", error))
+    for done, explainer in enumerate(explainers):
+        progress(f"Explaining: {explainer.name}", done / steps)
+        settings[explainer.name] = study.options(explainer.options).model_dump(mode="json")
+        study.computed.update(done_ahead(explainer))
+        try:
+            summaries[explainer.name] = explainer.summarise(study)
+        except Exception as error:
+            findings.append(_broken(explainer.name, f"The explainer {explainer.name}", error))
 
     for done, check in enumerate(checks, len(explainers)):
         progress(f"Checking: {check.name}", done / steps)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from auditkit.audit.ahead import working_ahead
 from auditkit.audit.cluster import connected
-from auditkit.audit.examine import Progress, examine, too_few_to_describe
+from auditkit.audit.examine import Progress, examine, explainers_for, too_few_to_describe
 from auditkit.audit.output import check_destination, write_whole
 from auditkit.audit.pace import expected_time, paced
 from auditkit.audit.plan import Plan, plan
@@ -83,11 +84,11 @@ def with_exact_trees(study: Study, progress: Progress) -> Study:
 def compute(planned: Plan, progress: Progress, today: date | None = None) -> Results:
     """Waivers expire by `today`. Left out, it is the real day, whatever date the report is given."""
     prepared, policy = planned.prepared, planned.policy
-    spec, study, inputs = prepared.spec, with_exact_trees(prepared.study, progress), inputs_of(planned)
-    study, seconds = paced(study)
+    spec, study, inputs = prepared.spec, prepared.study, inputs_of(planned)
     # Threaded linear algebra adds up in an order that depends on the thread count, and the matrices here are small.
-    with threadpool_limits(1, "blas"):
-        found = examine(spec, study, lambda step, done: progress(step + expected_time(seconds), done))
+    with threadpool_limits(1, "blas"), working_ahead(study, explainers_for(spec, study)) as done_ahead:
+        study, seconds = paced(with_exact_trees(study, progress))
+        found = examine(spec, study, lambda step, done: progress(step + expected_time(seconds), done), done_ahead)
     findings, policy_use = found.findings, None
     if policy:
         findings = [held_to(policy.options, finding) for finding in findings]
