@@ -19,7 +19,7 @@ CAN_FORK = sys.platform == "linux"
 def rare_collection() -> Iterator[None]:
     """Imports and page layout make millions of lasting objects. Seeking garbage among them costs a fifth of a run."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(2_000_000)
+    gc.set_threshold(10_000_000)
     try:
         yield
     finally:

@@ -68,20 +68,23 @@ def _lean(parent: ElementTree.Element) -> list[ElementTree.Element]:
             attributes.pop("id", None)
         if "d" in attributes:
             attributes["d"] = " ".join(re.sub(r"(\.\d\d)\d+", r"\1", attributes["d"]).split())
+        if attributes.get("transform", "").startswith("rotate(-0 "):
+            del attributes["transform"]
+        unseen = tag == "path" and attributes.get("fill") == "none" and "stroke" not in attributes
         if tag == "g" and not attributes:
             kept += _lean(child)
-        elif tag not in {"metadata", "style"}:
+        elif tag not in {"metadata", "style"} and not unseen:
             element = ElementTree.Element(tag, attributes)
             element.text = child.text if tag in {"text", "tspan"} else None
             element.extend(_lean(child))
             kept.append(element)
-    return _joined(kept)
+    return _joined([element for element in kept if len(element) or element.tag != "defs"])
 
 
 def _joined(elements: list[ElementTree.Element]) -> list[ElementTree.Element]:
     """Neighbouring lines that look alike as one path, since a PDF pays for each element."""
     joined: list[ElementTree.Element] = []
-    for element in elements:
+    for element in sorted(elements, key=lambda element: element.tag == "text"):  # Text goes on top of all.
         last = joined[-1].attrib if joined else {}
         if "d" in last and last.get("fill") == "none" and last == element.attrib | {"d": last["d"]}:
             last["d"] += f" {element.get('d', '')}"
