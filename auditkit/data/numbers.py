@@ -79,6 +79,14 @@ def dictionary(cells: pa.ChunkedArray) -> tuple[pa.Array, Ints]:
     return encoded.dictionary, encoded.indices.cast(pa.int32()).fill_null(-1).to_numpy()
 
 
+def only_labels(cells: pa.ChunkedArray) -> bool:
+    """Whether a column's dictionaries show, without a look at its rows, that it holds no number or truth value."""
+    if not pa.types.is_dictionary(cells.type) or not pa.types.is_string(cells.type.value_type):
+        return False
+    like_numbers = (pc.match_substring_regex(chunk.dictionary, r"(?i)\d|true|false|inf") for chunk in cells.chunks)
+    return not any(pc.any(found).as_py() for found in like_numbers)
+
+
 def holds_codes(cells: pa.ChunkedArray) -> bool:
     if not is_text(cells):
         return False

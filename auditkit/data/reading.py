@@ -16,7 +16,16 @@ from auditkit.data.cells import Cells, counted, is_text
 from auditkit.data.dates import TIME_OF_DAY, iso_dates
 from auditkit.data.levels import Known, Labels, parse_label, refuse_too_many, spell
 from auditkit.data.names import Header
-from auditkit.data.numbers import CERTAIN_MARK, HEAD, NUMBER_BLANKS, Numbers, dictionary, holds_codes, parse_numbers
+from auditkit.data.numbers import (
+    CERTAIN_MARK,
+    HEAD,
+    NUMBER_BLANKS,
+    Numbers,
+    dictionary,
+    holds_codes,
+    only_labels,
+    parse_numbers,
+)
 from auditkit.data.options import DataOptions
 from auditkit.data.table import Level
 from auditkit.errors import InputError, Problem
@@ -80,7 +89,8 @@ class Reading:
         self._must, columns = names, {}
         for name in names:
             with self.collecting():
-                columns[name] = self.column(name)
+                if names[name] or not only_labels(self.column(name)):
+                    columns[name] = self.column(name)
 
         def parse(name: str, mark: str) -> Numbers:
             return parse_numbers(columns[name], mark, blanks, self.options.percent == "fraction")
