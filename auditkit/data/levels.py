@@ -137,5 +137,5 @@ def encode(
             raise InputError(Problem(cause, f"Code the column as it was in training, such as {examples}."))
         changed = [textual and x is not None and level_of.get(x, spell(x)) != spell(x) for x in part.distinct if known]
         respelled = int(count[np.flatnonzero(changed)].sum())
-        coded.append(Coded(np.append(codes, np.nan)[part.rows], unseen, respelled))
+        coded.append(Coded(np.append(codes, np.nan).take(part.rows), unseen, respelled))
     return levels, coded

@@ -45,6 +45,7 @@ class Reading:
         self.blanks = frozenset(word.strip().lower() for word in options.missing or ())
         """The words that this file is known to use for a missing value."""
         self._parsed: dict[str, Numbers] = {}
+        self._coded: dict[str, bool] = {}
         self._must: Mapping[str, bool] = {}
 
     def __len__(self) -> int:
@@ -107,6 +108,8 @@ class Reading:
 
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
             readings = dict(zip(columns, pool.map(both_ways, columns), strict=True))
+            untyped = [name for name in columns if not names[name]]
+            self._coded |= dict(zip(untyped, pool.map(holds_codes, map(columns.get, untyped)), strict=True))
         numeric = {n: w for n, w in readings.items() if names[n] or any(way.look_numeric for way in w.values())}
         # A month such as 01.2024 says nothing about the decimal mark.
         voters = {name: ways for name, ways in numeric.items() if name != self.options.period}
@@ -141,7 +144,7 @@ class Reading:
         return name in self._parsed
 
     def holds_codes(self, name: str) -> bool:
-        return holds_codes(self.column(name))
+        return self._coded.get(name, False)
 
     def parsed(self, name: str) -> Numbers:
         return self._parsed[name]
