@@ -122,11 +122,11 @@ def intricate(rng, rows):
 
 
 SIMULATIONS = [
-    Simulation("feature_correlation", "An input is a copy, square, sum or product of others", ordinary, related),
-    Simulation("sparse_regions", "An input acts only on 1% to 3% of the rows", ordinary, thin),
-    Simulation("masked_effects", "An input’s effect changes sign with another", ordinary, masked),
-    Simulation("importance_stability", "The model is noise", ordinary, noise),
-    Simulation("method_agreement", "The strongest input says nothing of the outcome", ordinary, useless_driver),
-    Simulation("interaction_stability", "A few extreme ratios carry the interactions", ordinary, wild_pairs),
-    Simulation("surrogate_fidelity", "The model waves along a sum of three inputs", simple, intricate),
+    Simulation("feature_correlation", "an input is a copy, square, sum or product of others", ordinary, related),
+    Simulation("sparse_regions", "an input acts only on 1% to 3% of the rows", ordinary, thin),
+    Simulation("masked_effects", "an input’s effect changes sign with another", ordinary, masked),
+    Simulation("importance_stability", "the model is noise", ordinary, noise),
+    Simulation("method_agreement", "the strongest input says nothing of the outcome", ordinary, useless_driver),
+    Simulation("interaction_stability", "a few extreme ratios carry the interactions", ordinary, wild_pairs),
+    Simulation("surrogate_fidelity", "the model waves along a sum of three inputs", simple, intricate),
 ]

@@ -36,9 +36,10 @@ def jagged(margin, x, noise):
     return 0.05 * margin + 2 * np.sin(8 * x.sum(axis=1))
 
 
+SWINGS = "the output swings with the sum of all inputs"
 SIMULATIONS = (
     Simulation("shap_additivity", "the model adds a little noise to each call", case(smooth), case(random)),
-    Simulation("shap_convergence", "the output swings with the sum of all inputs", case(smooth, 11), case(jagged, 11)),
-    Simulation("lime_fidelity", "the same", case(smooth), case(jagged)),
-    Simulation("lime_stability", "the same", case(smooth), case(jagged)),
+    Simulation("shap_convergence", SWINGS, case(smooth, 11), case(jagged, 11)),
+    Simulation("lime_fidelity", SWINGS, case(smooth), case(jagged)),
+    Simulation("lime_stability", SWINGS, case(smooth), case(jagged)),
 )
