@@ -9,6 +9,7 @@ import pytest
 from auditkit.audit.sums import sums_of
 from auditkit.comparison.change import exceeds_noise
 from auditkit.comparison.compare import compare
+from auditkit.results.results import Results
 from auditkit.results.stored import read_results
 from tests.helpers import normal
 
@@ -148,6 +149,16 @@ def test_results_of_format_1_still_open(cli, tmp_path):
     assert cli("verify", tmp_path)[0] == 0
     assert json.loads(STORED.read_text())["title"] in (tmp_path / "report.html").read_text()
     assert "Nothing changed" in cli("diff", STORED, tmp_path)[1]
+
+    def lost(stored, opened):
+        if isinstance(stored, dict):
+            return any(key not in opened or lost(value, opened[key]) for key, value in stored.items())
+        if isinstance(stored, list):
+            return len(stored) != len(opened) or any(map(lost, stored, opened))
+        return stored != opened
+
+    stored = {key: value for key, value in json.loads(STORED.read_text()).items() if key != "seal"}
+    assert not lost(stored, Results.model_validate(stored).model_dump(mode="json"))
 
 
 @pytest.mark.parametrize("command", ["render", "diff"])

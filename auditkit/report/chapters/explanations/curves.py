@@ -43,7 +43,7 @@ def _blocks(results: Results) -> Iterator[Block]:
     ]
     if rest:
         header = ["Input", "Effect", "Range of the curve", "Curve", "Trust"]
-        yield Table("other_curves", "The inputs that move it least", header, rest, "llrll", most=15)
+        yield Table("other_curves", "The other inputs, which move most rows less", header, rest, "llrll", most=15)
     if level:
         yield Text(f"The curve is level for {terms.labels(level, 12)}.", "note")
     if findings := results.findings_of("sparse_regions", "masked_effects"):
