@@ -76,7 +76,7 @@ def _use(study: Study, feature: int, attribute: str) -> Reading:
     )
     if terms.output.cut_off is not None:
         declined = study.declined(study.adverse_sign * curves)
-        decides = mean(declined.any(axis=1) & ~declined.all(axis=1), weights)
+        decides = mean(np.ptp(declined.astype(float), axis=1), weights)
         message += f", and can change the decision for {percent(decides)}"
     return Reading(USE, moved.value, headline, f"{message}.", len(rows), moved.interval, [name])
 

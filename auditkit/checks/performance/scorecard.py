@@ -53,7 +53,7 @@ def _band_effects(bins: Bins, deviations: Floats, weights: Floats) -> Floats:
         return float(1 - by_chance / squares) if squares > by_chance else 0.0
 
     if sloped := bool(np.count_nonzero(mass[ranges]) > 1):
-        place[ranges] = np.arange(bins.ranges) - mean(np.arange(bins.ranges, dtype=float), mass[ranges])
+        place[ranges] = np.arange(bins.ranges) - mean(np.arange(bins.ranges, dtype=float), mass[ranges].astype(float))
     trend = place * (place @ gaps) / (place**2 @ mass or 1)
     left, filled = gaps - mass * trend, mass > 0
     own = left / (mass + PRIOR_ROWS) * trusted((left[filled] ** 2 / mass[filled]).sum(), int(filled.sum()) - 1 - sloped)
