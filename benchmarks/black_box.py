@@ -85,6 +85,7 @@ def main():
             )
         for work, call in {
             "PDP and ICE": lambda m=model: auditkit.partial_dependence(m, X[:500], points=20),
+            "KernelSHAP, 100 rows": lambda m=model: auditkit.shap_values(m, X[:100], X[-BACKGROUND:]),
             "Permutation importance": lambda m=model: auditkit.permutation_importance(m, X[:500], y[:500]),
         }.items():
             _, ours, inside = model.time(call)
