@@ -21,7 +21,7 @@ from auditkit.results.wording import fixed, percent
 ERROR = Measure("error", "Squared error in a segment over that elsewhere", "higher", Limits(warn=1.5))
 LEVEL = Measure("level", "Factor between a segment’s outcomes and its scores", "higher", Limits(warn=1.25))
 CONFIRMED = Measure("confirmed", "Weak segments confirmed on fresh rows", "higher", Limits(warn=0), "count")
-MOST_ROWS, SEGMENTS = 100_000, 2
+MOST_ROWS, SEGMENTS, BOTH_WAYS_UNDER = 100_000, 2, 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,14 +43,17 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         bin_column(column, values, rows.weights, study.settings.feature(column.name))
         for column, values in zip(table.columns, table.values.T, strict=True)
     ]
-    search, views = alternate(rows.outcome, rng) == 0, _views(study, rows)
+    half, views = alternate(rows.outcome, rng) == 0, _views(study, rows)
+    # In a small sample one half can miss a segment by chance, so each half takes a turn at searching.
+    searches = (half, ~half) if len(rows) < BOTH_WAYS_UNDER else (half,)
     candidates = [
-        (measure, view, segment)
+        (measure, view, search, segment)
+        for search in searches
         for measure, view in views.items()
         for segment in _search(view if study.classes else _capped(view, search), bins, search, measure is LEVEL)
     ]
     raised: list[tuple[Segment, Reading]] = []
-    for measure, view, segment in candidates:
+    for measure, view, search, segment in candidates:
         inside, outside = (view.take(~search & side) for side in (segment.inside, ~segment.inside))
         own, rest = (observed_over_expected(part) if len(part) >= ENOUGH // 2 else None for part in (inside, outside))
         if own is None or rest is None:
