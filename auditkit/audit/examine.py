@@ -1,8 +1,9 @@
 """Run the explainers and the checks, so that one that breaks does not stop the rest."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from auditkit.audit.ahead import DoneAhead
@@ -15,6 +16,7 @@ from auditkit.explainers.part import Explainer
 from auditkit.explainers.study import Study
 from auditkit.models.model import ModelError
 from auditkit.results.evidence import Evidence
+from auditkit.results.explanation import Explanation
 from auditkit.results.explanations import Explanations
 from auditkit.results.findings import Finding, Status, trust_by
 from auditkit.results.governance import RealCase
@@ -54,19 +56,25 @@ def examine(spec: Spec, study: Study, progress: Progress, done_ahead: DoneAhead)
     checks, explainers = _checks(spec), explainers_for(spec, study)
     steps = len(explainers) + len(checks)
     findings: list[Finding] = []
-    summaries, evidence, settings = {}, {}, {}
+    summaries, evidence = dict[str, Explanation](), {}
+    settings = {each.name: study.options(each.options).model_dump(mode="json") for each in explainers}
 
-    for done, explainer in enumerate(explainers):
-        progress(f"Explaining: {explainer.name}", done / steps)
-        settings[explainer.name] = study.options(explainer.options).model_dump(mode="json")
-        study.computed.update(done_ahead(explainer))
-        try:
-            summaries[explainer.name] = explainer.summarise(study)
-        except Exception as error:
-            findings.append(_broken(explainer.name, f"The explainer {explainer.name}", error))
+    waiting, done = {explainer.name: explainer for explainer in explainers}, count()
 
-    for done, check in enumerate(checks, len(explainers)):
-        progress(f"Checking: {check.name}", done / steps)
+    def explain(names: Sequence[str]) -> None:
+        for explainer in [waiting.pop(name) for name in names if name in waiting]:
+            progress(f"Explaining: {explainer.name}", next(done) / steps)
+            study.computed.update(done_ahead(explainer))
+            try:
+                summaries[explainer.name] = explainer.summarise(study)
+            except Exception as error:
+                findings.append(_broken(explainer.name, f"The explainer {explainer.name}", error))
+
+    # What another process is working ahead on waits until a check needs it.
+    explain([explainer.name for explainer in explainers if not explainer.ahead])
+    for check in checks:
+        explain(check.uses)
+        progress(f"Checking: {check.name}", next(done) / steps)
         if unmet := _unmet(check, study):
             findings.append(_unmeasured(check.name, "not_applicable", f"It needs {listing(unmet)}."))
             continue
@@ -83,6 +91,7 @@ def examine(spec: Spec, study: Study, progress: Progress, done_ahead: DoneAhead)
         except Exception as error:
             findings.append(_broken(check.name, f"The check “{check.text.title}”", error))
 
+    explain(list(waiting))
     cases = []
     try:
         cases = real_cases(spec.report.cases, study)

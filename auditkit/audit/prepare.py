@@ -21,6 +21,7 @@ from auditkit.explainers.study import Study
 from auditkit.models.load import open_model, special_values
 from auditkit.models.model import Model, ModelError
 from auditkit.models.options import ModelOptions
+from auditkit.models.trees import with_trees
 from auditkit.options import ColumnName, names_in
 from auditkit.report.press import report_problems
 from auditkit.results.terms import Feature, Output, Terms
@@ -28,6 +29,7 @@ from auditkit.spec.document import Document, read_document
 from auditkit.spec.spec import Spec
 from auditkit.spec.validation import limit_problems, name_problems, study_problems
 
+READING = "Reading the spec, the model and the data (the first run compiles for a few seconds)"
 AFFIRMATIVE = {"1", "1.0", "true", "yes", "y"}
 
 
@@ -74,8 +76,6 @@ def prepare(path: Path, allow_code: bool, *, sampled: bool = False, cluster: Clu
         with collecting(problems):
             read = partial(read_sampled, seed=spec.seed if spec else 0) if sampled else read_samples
             samples = read(data, path.parent, _request(spec, model))
-    if spec:
-        problems += report_problems(spec.report.formats, _templates(document, spec))
     if spec and model and not samples and model.inputs:
         problems += name_problems(spec, [column.name for column in model.inputs])
     if spec and samples and (model or (spec.model is None and spec.data.score)):
@@ -86,6 +86,8 @@ def prepare(path: Path, allow_code: bool, *, sampled: bool = False, cluster: Clu
                 with collecting(problems):
                     study = replace(study, rival=load_rival(other, spec.data, path.parent, allow_code, study))
             problems += [] if misnamed else study_problems(spec, study)
+    if spec:  # Last, since the report layer may still be loading.
+        problems += report_problems(spec.report.formats, _templates(document, spec))
     if problems or not (spec and samples and study):
         raise InputError(*sorted(dict.fromkeys(document.locate(problems)), key=lambda p: (p.file, p.line or 0)))
     return Prepared(document, spec, samples, study)
@@ -115,9 +117,10 @@ def _study(spec: Spec, model: Model | None, samples: Samples) -> Study:
     sample = samples.audit
     try:
         scores = model.predict(sample.table) if model else sample.score
+        if model:
+            model = with_trees(model, sample.table, *([samples.reference.table] if samples.reference else []))
     except ModelError as error:
-        # The person at the terminal may see what the model said. A report may not, as it can quote a row.
-        raise InputError(Problem(str(error), str(error.__cause__ or "")[:300], field=("model",))) from error
+        raise InputError(error.problem()) from error
     assert scores is not None
     if blank := np.count_nonzero(np.isnan(scores)):
         raise InputError(Problem(f"{blank:,} rows have no score.", "Fill or remove them.", field=("data", "score")))

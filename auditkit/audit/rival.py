@@ -25,7 +25,7 @@ def load_rival(options: ModelOptions, data: DataOptions, folder: Path, allow_cod
             raise InputError(Problem("The two models do not find the same rows in the data.", field=("model",)))
         return Rival(model, table, model.predict(table))
     except ModelError as error:
-        raise InputError(Problem(str(error), str(error.__cause__ or "")[:300], field=(*BLOCK, "model"))) from error
+        raise InputError(_placed(error.problem())) from error
     except InputError as error:
         raise InputError(*map(_placed, error.problems)) from error.__cause__
 

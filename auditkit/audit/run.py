@@ -1,7 +1,7 @@
 """One audit, from the spec to the files."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from os import PathLike
 from pathlib import Path
@@ -14,12 +14,10 @@ from auditkit.audit.examine import Progress, examine, explainers_for, too_few_to
 from auditkit.audit.output import check_destination, write_whole
 from auditkit.audit.pace import expected_time, paced
 from auditkit.audit.plan import Plan, plan
-from auditkit.audit.prepare import Prepared
+from auditkit.audit.prepare import READING, Prepared
 from auditkit.audit.provenance import manifest, sources
 from auditkit.audit.waivers import held_to, waive
 from auditkit.checks.catalogue import CHECKS
-from auditkit.explainers.study import Study
-from auditkit.models.trees import with_trees
 from auditkit.report.press import render
 from auditkit.results.findings import Finding, Verdict, verdict_of
 from auditkit.results.governance import PolicyUse
@@ -59,7 +57,7 @@ def run(
     progress: Progress = lambda step, done: None,
 ) -> Audit:
     """Audit what the spec names, and write the reports into `out` if it is given. Bad input raises `InputError`."""
-    progress("Reading the spec, the model and the data", 0)
+    progress(READING, 0)
     if out is not None:
         check_destination(Path(out))
     with connected(scheduler) as cluster:
@@ -73,21 +71,13 @@ def run(
     return Audit(stored, write_whole(Path(out), files))
 
 
-def with_exact_trees(study: Study, progress: Progress) -> Study:
-    if study.loaded is None:
-        return study
-    progress("Reading the model (the first run compiles for a few seconds)", 0)
-    tables = [sample.table for sample in (study.sample, study.reference) if sample is not None]
-    return replace(study, loaded=with_trees(study.model, *tables))
-
-
 def compute(planned: Plan, progress: Progress, today: date | None = None) -> Results:
     """Waivers expire by `today`. Left out, it is the real day, whatever date the report is given."""
     prepared, policy = planned.prepared, planned.policy
     spec, study, inputs = prepared.spec, prepared.study, inputs_of(planned)
     # Threaded linear algebra adds up in an order that depends on the thread count, and the matrices here are small.
     with threadpool_limits(1, "blas"), working_ahead(study, explainers_for(spec, study)) as done_ahead:
-        study, seconds = paced(with_exact_trees(study, progress))
+        study, seconds = paced(study)
         found = examine(spec, study, lambda step, done: progress(step + expected_time(seconds), done), done_ahead)
     findings, policy_use = found.findings, None
     if policy:
@@ -107,7 +97,7 @@ def compute(planned: Plan, progress: Progress, today: date | None = None) -> Res
         evidence=found.evidence,
         real_cases=found.real_cases,
         checks={name: check.text for name, check in CHECKS.items()},
-        scope=_scope(prepared, study),
+        scope=_scope(prepared),
         terms=study.terms,
         notes=[*(study.loaded.notes if study.loaded else ()), *prepared.samples.notes],
         rulebook=planned.rulebook,
@@ -130,7 +120,8 @@ def inputs_of(planned: Plan) -> dict[str, Source]:
     return sources(prepared, others)
 
 
-def _scope(prepared: Prepared, study: Study) -> Scope:
+def _scope(prepared: Prepared) -> Scope:
+    study = prepared.study
     spec, model, weights = prepared.spec, study.loaded, study.sample.weights
     described = not too_few_to_describe(study)
     return Scope(

@@ -132,6 +132,7 @@ def typical_quantity(values: Floats, weights: Floats, within: float = 0.25) -> f
 
 def roundest(low: float, high: float) -> float:
     """The number from `low` to `high` that needs the fewest digits."""
+    low, high = float(low), float(high)  # NumPy's scalars round several times more slowly.
     if low <= 0 <= high:
         return 0.0
     top = math.floor(math.log10(max(abs(low), abs(high))))
@@ -140,8 +141,8 @@ def roundest(low: float, high: float) -> float:
             # The middle may be half a step from both ends, of which only one is in the range.
             for near in ((low + high) / 2, high):
                 if low <= (candidate := round(round(near / step) * step, -power)) <= high:
-                    return float(candidate)
-    return float(high)
+                    return candidate
+    return high
 
 
 def publishable_counts(counts: Ints) -> tuple[list[int | None], bool]:

@@ -10,14 +10,12 @@ from auditkit.arrays import Floats
 from auditkit.explainers.part import Explainer, Need
 from auditkit.explainers.study import Study, shared
 from auditkit.models.splits import Splits, splits_of
-from auditkit.models.trees import with_trees
 from auditkit.options import Options
 from auditkit.results.native import NativeImportance, NativeScores
 
 SAABAS_ROWS = 500
-# A spec is validated before the trees are read, so they may have to be read here.
 TREES = Need(
-    lambda study: study.loaded is not None and with_trees(study.loaded, study.sample.table).trees is not None,
+    lambda study: study.loaded is not None and study.loaded.trees is not None,
     "a tree model that auditkit can read (model)",
 )
 

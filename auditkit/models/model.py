@@ -8,7 +8,7 @@ import numpy as np
 
 from auditkit.arrays import Floats, Ints
 from auditkit.data.table import Input, Level, Table
-from auditkit.errors import InputError
+from auditkit.errors import InputError, Problem
 
 BATCH_CELLS = 2_000_000
 """Made-up rows go to a model in batches of about this many cells: enough to hide its overhead, and 16 MB."""
@@ -16,6 +16,10 @@ BATCH_CELLS = 2_000_000
 
 class ModelError(RuntimeError):
     """The model raised, or did not return one finite number a row."""
+
+    def problem(self, more: str = "") -> Problem:
+        """With what the model said. The person at the terminal may see that. A report may not: it can quote a row."""
+        return Problem(f"{self} {more}".strip(), str(self.__cause__ or "")[:300], field=("model",))
 
 
 @dataclass(frozen=True, eq=False)

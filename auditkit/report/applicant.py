@@ -9,6 +9,7 @@ from auditkit.report.charts.chart import BLUE, ORANGE
 from auditkit.report.charts.svg import to_svg
 from auditkit.report.html import font_faces, template
 from auditkit.report.pdf import to_pdf
+from auditkit.report.slots import filled, slot
 from auditkit.results.applicant import Applicant
 from auditkit.results.governance import Presentation
 from auditkit.results.shap import Case
@@ -24,11 +25,12 @@ def applicant_page(applicant: Applicant, presentation: Presentation, pdf: bool) 
         applicant=applicant,
         told=told,
         figures=figures,
-        drawn={figure: Markup(to_svg(figure.chart, "case")) for figure in figures},
+        drawn={figure: Markup(slot(0, figure.chart)) for figure in figures},
         fonts=font_faces(presentation),
         results={"presentation": presentation},  # Where the report's style sheet looks for its colour.
     )
-    return to_pdf(html) if pdf else html.encode()
+    drawings = [to_svg(figure.chart, "case") for figure in figures].copy
+    return to_pdf(html, drawings=drawings) if pdf else filled(html, drawings).encode()
 
 
 def _lines(applicant: Applicant) -> int:

@@ -163,7 +163,7 @@ def test_a_worker_killed_midway_loses_and_doubles_no_row(cli, address, tmp_path)
 
 def test_an_audit_that_loses_its_cluster_writes_nothing(address, tmp_path, monkeypatch):
     def progress(step, done):
-        if step == "Explaining: shap":
+        if step.startswith("Explaining: shap"):
             monkeypatch.setattr("distributed.Future.result", lambda future: 1 / 0)
 
     with pytest.raises(ConnectionError, match="the cluster could not finish"):

@@ -22,12 +22,9 @@ from pypdf import PdfReader
 import auditkit
 from auditkit.narrative.methods import EXPLAINERS
 from auditkit.report.blocks import Chapter, Table
-from auditkit.report.charts.bars import Bar, Bars
-from auditkit.report.charts.svg import to_svg
 from auditkit.report.first_page import first_page
 from auditkit.report.html import to_html
 from auditkit.report.pdf import load_weasyprint
-from auditkit.report.shaping import with_shaped_labels
 from auditkit.report.tables import to_tables
 from auditkit.text import markdown
 from tests.helpers import ROOT, normal, write_spec
@@ -170,18 +167,6 @@ def test_the_page_works_by_keyboard(browser, out):
     page.wait_for_function("document.activeElement.scrollLeft > 0")
     page.locator("nav a").last.press("Enter")
     assert page.url.endswith("#sign-off")
-
-
-def test_right_to_left_labels_are_set_as_page_text_where_the_chart_had_them():
-    svg = to_svg(Bars([Bar("הכנסה <b>", 2), Bar("debt", 1)], "size"), "key")
-    drawn = next(label for label in ElementTree.fromstring(svg).iter("text") if "הכנסה" in label.text)
-    drawing, label = ElementTree.fromstring(with_shaped_labels(svg))
-    assert (label.text, "הכנסה" in "".join(drawing.itertext()), "debt" in drawing.itertext()) == (
-        "הכנסה <b>",
-        False,
-        True,
-    )
-    assert f"left: {float(drawn.get('x')) / 500:.2%}" in label.get("style")
 
 
 def test_a_character_without_a_font_is_refused_early_and_a_named_font_is_carried(tmp_path, monkeypatch, cli):

@@ -15,13 +15,11 @@ from auditkit.audit.explain.files import PAGES, TABLES, check_file, staged, writ
 from auditkit.audit.explain.rows import SCALE, RowExplainer, blocks_of, explain_block, ids_of, row_explainer
 from auditkit.audit.house_style import read_style
 from auditkit.audit.parcel import Origin, pack
-from auditkit.audit.prepare import Prepared, prepare
-from auditkit.audit.run import with_exact_trees
+from auditkit.audit.prepare import READING, Prepared, prepare
 from auditkit.checks.decisions.reason_options import chosen_reasoner
 from auditkit.data.stream import Sampled
 from auditkit.errors import InputError, Problem
 from auditkit.explainers.reasons import reason_problems
-from auditkit.explainers.study import Study
 from auditkit.models.model import ModelError
 from auditkit.results.applicant import Applicant
 from auditkit.results.reasons import Baseline
@@ -45,8 +43,8 @@ def explain_all(
     progress: Progress = lambda step, done: None,
 ) -> Written:
     _check_suffix(out, TABLES, "End it in .csv or .parquet, or give --id for one applicant’s .html or .pdf.")
-    with connected(scheduler) as cluster, _opened(spec, out, allow_code, progress) as (prepared, data, study):
-        explainer = _explainer(prepared, study)
+    with connected(scheduler) as cluster, _opened(spec, out, allow_code, progress) as (prepared, data):
+        study, explainer = prepared.study, _explainer(prepared)
         blocks = blocks_of(data, explainer.block_rows)
         explained: Iterator[pa.Table] = (explain_block(explainer, *block) for block in blocks)
         if cluster:
@@ -82,8 +80,9 @@ def explain_one(
     """The applicant, and notes on what it is compared with."""
     if out is not None:
         _check_suffix(out, PAGES + TABLES, "End it in .html or .pdf for a page, or in .csv or .parquet for the row.")
-    with _opened(spec, out, allow_code, progress) as (prepared, data, study):
-        (position, one), explainer = find_row(data, wanted, prepared.spec.data.id), _explainer(prepared, study)
+    with _opened(spec, out, allow_code, progress) as (prepared, data):
+        position, one = find_row(data, wanted, prepared.spec.data.id)
+        study, explainer = prepared.study, _explainer(prepared)
         progress("Explaining the row", 0.5)
         among, row = (study, position) if len(study.sample) == data.rows else (joined_by(study, one), len(study.sample))
         name = f"Row {position + 1}" if one.ids is None else str(one.ids[0])
@@ -105,15 +104,14 @@ def _check_suffix(out: Path, known: tuple[str, ...], remedy: str) -> None:
         raise InputError(Problem("The file’s name does not end in a format that can be written.", remedy, str(out)))
 
 
-def _explainer(prepared: Prepared, study: Study) -> RowExplainer:
+def _explainer(prepared: Prepared) -> RowExplainer:
+    study = prepared.study
     return row_explainer(study, prepared.spec.data.id, chosen_reasoner(study) if prepared.spec.decision else None)
 
 
 @contextmanager
-def _opened(
-    spec: Path, out: Path | None, allow_code: bool, progress: Progress
-) -> Iterator[tuple[Prepared, Sampled, Study]]:
-    progress("Reading the spec, the model and the data", 0)
+def _opened(spec: Path, out: Path | None, allow_code: bool, progress: Progress) -> Iterator[tuple[Prepared, Sampled]]:
+    progress(READING, 0)
     prepared = prepare(spec, allow_code, sampled=True)
     assert isinstance(prepared.samples, Sampled)
     problems = list(reason_problems(prepared.study))
@@ -126,10 +124,9 @@ def _opened(
     try:
         # Threaded linear algebra adds up in an order that depends on the thread count.
         with threadpool_limits(1, "blas"):
-            yield prepared, prepared.samples, with_exact_trees(prepared.study, progress)
+            yield prepared, prepared.samples
     except ModelError as error:
-        cause = f"{error} Explanations score rows that mix the values of real ones."
-        problem = Problem(cause, str(error.__cause__ or "")[:300], field=("model",))
+        problem = error.problem("Explanations score rows that mix the values of real ones.")
         raise InputError(*prepared.document.locate([problem])) from error
 
 

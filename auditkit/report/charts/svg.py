@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from functools import cache
+from itertools import groupby
 from typing import Any
 from xml.etree import ElementTree
 
@@ -51,7 +52,8 @@ def to_svg(chart: Chart, key: str) -> str:
         figure.savefig(buffer, format="svg", dpi=200, transparent=True)
     drawn = ElementTree.fromstring(one_line(buffer.getvalue()))
     root = ElementTree.Element("svg", {"viewBox": drawn.attrib["viewBox"], "aria-hidden": "true"})
-    root.extend(_lean(drawn))
+    for clip, elements in groupby(_lean(drawn), lambda element: element.attrib.pop("clip-path", None)):
+        (ElementTree.SubElement(root, "g", {"clip-path": clip}) if clip else root).extend(elements)
     return ElementTree.tostring(root, encoding="unicode")
 
 
