@@ -1,4 +1,4 @@
-"""The array types that the layers pass to each other."""
+"""The arrays that the layers pass to each other, and the two ways in which all of them divide rows."""
 
 from typing import Any
 
@@ -10,6 +10,10 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 
-def totals(codes: Ints, weights: Floats | Bools, length: int = 0) -> Floats:
-    """`np.bincount`, which some versions of NumPy declare as giving integers even with weights."""
-    return np.asarray(np.bincount(codes, weights, length), dtype=np.float64)
+def totals(codes: Ints, weights: Floats | Bools | None = None, length: int = 0) -> Floats:
+    """The weight, or else the number, of the rows with each code from 0 up. A row coded -1 counts nowhere."""
+    return np.asarray(np.bincount(codes + 1, weights, length + 1)[1:], dtype=np.float64)
+
+
+def slices(count: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]

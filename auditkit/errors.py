@@ -49,3 +49,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
         return f"Did you mean '{known[nearest[0]]}'?"
     names = list(known.values())
     return f"Choose from: {', '.join(names[:20])}{', ...' if len(names) > 20 else ''}." if names else ""
+
+
+def no_such_input(name: str, inputs: Iterable[str], field: tuple[str | int, ...] = ()) -> Problem:
+    return Problem(f"The model has no input '{name}'.", suggest(name, inputs), field=field)

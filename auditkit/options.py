@@ -1,5 +1,6 @@
 """The base of every block of settings. Each part declares its own, and the spec is assembled from them."""
 
+import json
 from collections.abc import Iterator
 from typing import Any, get_args, get_origin
 
@@ -59,3 +60,7 @@ def known_keys(kind: Any, where: Location) -> list[str]:
     if not where:
         return list(fields)
     return known_keys(fields[where[0]].annotation, where[1:]) if where[0] in fields else []
+
+
+def json_schema(kind: type[BaseModel]) -> str:
+    return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **kind.model_json_schema()}, indent=1)

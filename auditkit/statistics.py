@@ -1,4 +1,4 @@
-"""Weighted statistics that more than one explainer or check needs."""
+"""The weighted statistics and the links that more than one part needs."""
 
 import numpy as np
 
@@ -29,6 +29,11 @@ def ratio(top: Floats, bottom: Floats, weights: Floats) -> Estimate:
     return Estimate(value=value, low=value - Z95 * error, high=value + Z95 * error)
 
 
+def mean_estimate(values: Floats, weights: Floats | None = None) -> Estimate:
+    ones = np.ones(len(values))
+    return ratio(values, ones, ones if weights is None else weights)
+
+
 def wilson(rate: float, rows: float, z: float) -> float:
     """The end of Wilson's interval at `z` standard errors, below zero for the lower one."""
     reach = z * np.sqrt(rate * (1 - rate) / rows + (z / (2 * rows)) ** 2)
@@ -54,6 +59,29 @@ def r_squared(truth: Floats, fitted: Floats, weights: Floats) -> Estimate | None
     return explained((fitted - truth) ** 2, (truth - mean(truth, weights)) ** 2, weights)
 
 
+def variance(values: Floats, weights: Floats) -> float:
+    return mean((values - mean(values, weights)) ** 2, weights)
+
+
 def deviation(values: Floats, weights: Floats) -> float:
     """The standard deviation."""
-    return float(np.sqrt(mean((values - mean(values, weights)) ** 2, weights)))
+    return float(np.sqrt(variance(values, weights)))
+
+
+def midranks(mass: Floats) -> Floats:
+    """From the weight at each distinct value in rising order: the weight below each, with its own counted half."""
+    return np.cumsum(mass) - mass / 2
+
+
+def logistic(margins: Floats) -> Floats:
+    odds = np.negative(margins)
+    with np.errstate(over="ignore"):
+        np.exp(odds, out=odds)
+    odds += 1
+    return np.reciprocal(odds, out=odds)
+
+
+def log_odds(probabilities: Floats, nearest: float = 1e-15) -> Floats:
+    """Certainties are pulled in by `nearest`, so that they stay finite."""
+    inside = np.clip(probabilities, nearest, 1 - nearest)
+    return np.log(inside / (1 - inside))

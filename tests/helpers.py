@@ -10,12 +10,16 @@ import pandas as pd
 import yaml
 
 import auditkit
-from auditkit.api import prepared
+from auditkit.api.arguments import prepared
 from auditkit.checks.catalogue import CHECKS
 from auditkit.data.frames import tables_from
 from auditkit.data.sample import Sample
 from auditkit.explainers.settings import Settings
 from auditkit.explainers.study import Study
+from auditkit.report import html
+from auditkit.report.chapters import catalogue
+from auditkit.report.slots import filled
+from auditkit.results.stored import Stored, store
 from auditkit.results.terms import Feature, Output, Terms
 
 ROOT = Path(__file__).parent.parent
@@ -93,3 +97,10 @@ def command(*arguments, **options):
     return subprocess.run(
         [sys.executable, "-c", program, *map(str, arguments)], capture_output=True, text=True, **options
     )
+
+
+def to_html(source):
+    """The page for some results, or for stored ones."""
+    stored = source if isinstance(source, Stored) else store(source)
+    with html.page_being_drawn(stored, None, catalogue.chapters(stored.results)) as (page, drawings):
+        return filled(page, drawings)

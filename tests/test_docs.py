@@ -9,8 +9,8 @@ import yaml
 
 import auditkit
 from auditkit.audit.demo import copy_example
-from auditkit.audit.rulebook import rules
 from auditkit.checks.catalogue import CHECKS
+from auditkit.report.chapters.appendices import rules
 from auditkit.spec.document import read_document
 from auditkit.spec.policy import parse_policy
 from auditkit.spec.spec import Spec

@@ -1,5 +1,1 @@
 """The explainers on their own, for frames in Python. Results hold real rows' values, unlike those of an audit."""
-
-from auditkit.api.arguments import prepared
-
-__all__ = ["prepared"]

@@ -11,7 +11,7 @@ from auditkit.arrays import Floats
 from auditkit.data.frames import tables_from
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
-from auditkit.errors import InputError, Problem, suggest
+from auditkit.errors import InputError, Problem, no_such_input
 from auditkit.explainers.settings import Settings
 from auditkit.explainers.study import Study
 from auditkit.models.load import load_model
@@ -48,7 +48,7 @@ def positions(table: Table, names: Iterable[str]) -> list[int]:
     known = {name: j for j, name in enumerate(table.names)}
     asked = [names] if isinstance(names, str) else [str(name) for name in names]
     if unknown := [name for name in asked if name not in known]:
-        raise InputError(*(Problem(f"The model has no input '{name}'.", suggest(name, known)) for name in unknown))
+        raise InputError(*(no_such_input(name, known) for name in unknown))
     return [known[name] for name in asked]
 
 

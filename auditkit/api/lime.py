@@ -10,7 +10,7 @@ from auditkit.api.arguments import at_least, prepared, weights_of
 from auditkit.data.sample import Sample
 from auditkit.errors import InputError, Problem
 from auditkit.explainers.lime import cloud_around, explain_row, fidelity
-from auditkit.explainers.similarity import spans
+from auditkit.explainers.similarity import widths_of
 
 HELD_OUT = 0.2
 
@@ -50,7 +50,7 @@ def lime(
     if not 0 < width <= 1:
         raise InputError(Problem("'width' is a share, above 0 and up to 1."))
     source, rng = Sample(tables[-1], weights_of(weights, len(tables[-1]))), np.random.default_rng(seed)
-    widths = spans(source)
+    widths = widths_of(source)
     cloud, held_out = (cloud_around(model, source, widths, count, rng) for count in (samples, int(HELD_OUT * samples)))
     models = [explain_row(cloud, row, width, features) for row in tables[0].values]
     fits = [fidelity(local, held_out, row, width) for local, row in zip(models, tables[0].values, strict=True)]

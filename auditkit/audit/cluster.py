@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from auditkit.arrays import Floats
+from auditkit.arrays import Floats, slices
 from auditkit.audit.parcel import Origin, Parcel, pack, unpack
 from auditkit.data.table import Table
 from auditkit.errors import InputError, Problem
@@ -141,9 +141,9 @@ def spread(model: Model, origin: Origin, cluster: Cluster) -> Model:
         nonlocal sent
         if len(table) <= PIECE_ROWS:
             return model.native_predict(table)
-        rows = min(len(table) / max(1, len(cluster.workers())), BATCH_CELLS / len(table.columns))
-        step = PIECE_ROWS * math.ceil(rows / PIECE_ROWS)
-        pieces = ((table.holding(table.values[at : at + step].copy("K")),) for at in range(0, len(table), step))
+        share = min(len(table) / max(1, len(cluster.workers())), BATCH_CELLS / len(table.columns))
+        step = PIECE_ROWS * math.ceil(share / PIECE_ROWS)
+        pieces = ((table.holding(table.values[rows].copy("K")),) for rows in slices(len(table), step))
         try:
             sent = sent or cluster.send(pack(origin, model, table, model))
             return np.concatenate(list(cluster.map(_scores, sent, pieces)))

@@ -21,7 +21,7 @@ from auditkit.results.explanations import Explanations
 from auditkit.results.findings import Finding, Status, trust_by
 from auditkit.results.governance import RealCase
 from auditkit.results.wording import listing
-from auditkit.spec.spec import Spec
+from auditkit.spec.spec import Spec, named_in
 
 Progress = Callable[[str, float], None]
 """Told what starts now, and the share of the work that is done."""
@@ -52,7 +52,7 @@ def explainers_for(spec: Spec, study: Study) -> list[Explainer]:
 
 
 def examine(spec: Spec, study: Study, progress: Progress, done_ahead: DoneAhead) -> Examination:
-    named_checks = spec.checks.named() if spec.checks else {}
+    named_checks = named_in(spec.checks)
     checks, explainers = _checks(spec), explainers_for(spec, study)
     steps = len(explainers) + len(checks)
     findings: list[Finding] = []

@@ -11,13 +11,14 @@ from auditkit.audit.policy import under_policy
 from auditkit.audit.prepare import Prepared, prepare
 from auditkit.audit.provenance import report_time
 from auditkit.audit.real_cases import case_problems
-from auditkit.audit.rulebook import rules
+from auditkit.audit.rulebook import read_rulebook
 from auditkit.checks.catalogue import CHECKS
-from auditkit.errors import InputError, Problem, collecting, suggest
+from auditkit.errors import InputError, Problem, collecting
 from auditkit.report.press import check_characters
 from auditkit.results.rulebook import Rulebook
 from auditkit.spec.document import Document, read_document
 from auditkit.spec.policy import Policy, parse_policy
+from auditkit.spec.validation import no_such_check
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,11 +57,11 @@ def plan(spec: Path, policy_file: Path | Document | None, allow_code: bool, clus
         check_characters(text, style.presentation(text))
     with collecting(problems):
         own = spec.parent / report.rules if report.rules else None
-        rulebook = rules(own) if own or prepared.spec.decision else None
+        rulebook = read_rulebook(own) if own or prepared.spec.decision else None
     problems += case_problems(report.cases, prepared.study)
     for key in prepared.spec.responses:
         if (name := key.partition("/")[0]) not in CHECKS:
-            problems.append(Problem(f"There is no check '{name}'.", suggest(name, CHECKS), field=("responses", key)))
+            problems.append(no_such_check(name, ("responses", key)))
     if problems:
         raise InputError(*prepared.document.locate(problems))
     return Plan(prepared, style, rulebook, created, policy, overruled)

@@ -12,7 +12,7 @@ from auditkit.explainers.catalogue import EXPLAINERS
 from auditkit.options import ColumnName, Location, Options, names_in
 from auditkit.results.findings import Limits, Worse, breaches
 from auditkit.spec.policy import Policy
-from auditkit.spec.spec import Checks, Choice, Explainers
+from auditkit.spec.spec import Checks, Explainers, named_in
 from auditkit.spec.validation import name_problems, study_problems
 
 SUPPLIED = frozenset({"model", "higher_is", "codes", "age_input"})
@@ -23,7 +23,7 @@ def under_policy(prepared: Prepared, policy: Policy) -> tuple[Prepared, list[str
     """The audit as the policy has it, and a sentence for each setting of the spec that gave way."""
     spec, rules = prepared.spec, policy.options
     overruled: list[str] = []
-    checks, explainers = _named(spec.checks), _named(spec.explainers)
+    checks, explainers = named_in(spec.checks), named_in(spec.explainers)
     if others := list(_other_inputs(rules.checks.named(), checks)):
         raise InputError(*policy.document.locate(others))
     for name, required in rules.checks.named().items():
@@ -56,10 +56,6 @@ def under_policy(prepared: Prepared, policy: Policy) -> tuple[Prepared, list[str
     if spec.explainers is None:
         named = named.model_copy(update={"explainers": None})
     return replace(prepared, spec=named, study=study), overruled
-
-
-def _named(choice: Choice | None) -> dict[str, Any]:
-    return choice.named() if choice else {}
 
 
 def _for_the_developer(problem: Problem) -> Problem:

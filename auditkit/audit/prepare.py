@@ -12,6 +12,7 @@ from auditkit.audit.cluster import Cluster, spread
 from auditkit.audit.parcel import Origin
 from auditkit.audit.rival import load_rival
 from auditkit.checks.performance.challenger import ChallengerOptions
+from auditkit.data.levels import class_key
 from auditkit.data.options import DataOptions
 from auditkit.data.read import read_samples
 from auditkit.data.sample import Request, Samples
@@ -26,11 +27,10 @@ from auditkit.options import ColumnName, names_in
 from auditkit.report.press import report_problems
 from auditkit.results.terms import Feature, Output, Terms
 from auditkit.spec.document import Document, read_document
-from auditkit.spec.spec import Spec
+from auditkit.spec.spec import Spec, named_in
 from auditkit.spec.validation import limit_problems, name_problems, study_problems
 
 READING = "Reading the spec, the model and the data (the first run compiles for a few seconds)"
-AFFIRMATIVE = {"1", "1.0", "true", "yes", "y"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ def prepare(path: Path, allow_code: bool, *, sampled: bool = False, cluster: Clu
     spec = data = options = model = samples = study = None
     with collecting(problems):
         spec = document.parse(Spec)
-        problems += limit_problems(spec)
+        problems += limit_problems(spec.checks)
     # The blocks are parsed again on their own, since they may be sound where the whole is not.
     with suppress(InputError):
         data = document.parse(DataOptions, "data")
@@ -130,7 +130,7 @@ def _study(spec: Spec, model: Model | None, samples: Samples) -> Study:
         for name in [*sample.table.names, *spec.features]
     }
     rows = spec.report.rows_are or ("applicants" if spec.decision else "rows")
-    chosen = [options for choice in (spec.explainers, spec.checks) if choice for options in choice.named().values()]
+    chosen = [*named_in(spec.explainers).values(), *named_in(spec.checks).values()]
     return Study(
         loaded=model and replace(model, probability=output.probability),
         sample=sample,
@@ -148,7 +148,7 @@ def _study(spec: Spec, model: Model | None, samples: Samples) -> Study:
 def _event(spec: Spec, positive: str | None) -> str:
     """A class called 1 or yes is known by its column."""
     outcome = spec.feature(spec.data.target or "")
-    if positive is None or (positive.lower() in AFFIRMATIVE and positive not in outcome.values):
+    if positive is None or (class_key(positive) == 1 and positive not in outcome.values):
         return outcome.label or spec.data.target or "the outcome"
     return outcome.values.get(positive, positive)
 
@@ -169,7 +169,7 @@ def _output(spec: Spec, model: Model | None, samples: Samples, scores: Floats) -
         label = f"predicted {outcome.label or target}" if target and positive is None else "score"
     elif positive is None:
         label = "probability"
-    elif target and positive.lower() in AFFIRMATIVE:
+    elif target and class_key(positive) == 1:
         label = f"probability of {outcome.label or target}"
     else:
         label = f"probability of “{outcome.values.get(positive, positive)}”"

@@ -1,28 +1,23 @@
 """The dated file of rules: the bundled one, or the user's own."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from auditkit.checks.catalogue import CHECKS
-from auditkit.errors import InputError, Problem, suggest
+from auditkit.errors import Problem
 from auditkit.resources import bundled
 from auditkit.results.rulebook import Rulebook
 from auditkit.spec.document import read_document
+from auditkit.spec.validation import no_such_check
 
 
-def rules(path: Path | None) -> Rulebook:
-    document = read_document(path or bundled("templates") / "rules.yaml")
-    problems = list(document.problems)
-    try:
-        rulebook = document.parse(Rulebook)
-    except InputError as error:
-        raise InputError(*problems, *error.problems) from None
-    problems += [
-        Problem(f"There is no check '{name}'.", suggest(name, CHECKS), field=("rules", i, "asks", j, "checks", k))
-        for i, rule in enumerate(rulebook.rules if path else ())
-        for j, demand in enumerate(rule.asks)
-        for k, name in enumerate(demand.checks)
-        if name not in CHECKS
-    ]
-    if problems:
-        raise InputError(*document.locate(problems))
-    return rulebook
+def read_rulebook(path: Path | None) -> Rulebook:
+    return read_document(path or bundled("templates") / "rules.yaml").parse_sound(Rulebook, _problems)
+
+
+def _problems(rulebook: Rulebook) -> Iterator[Problem]:
+    for i, rule in enumerate(rulebook.rules):
+        for j, demand in enumerate(rule.asks):
+            for k, name in enumerate(demand.checks):
+                if name not in CHECKS:
+                    yield no_such_check(name, ("rules", i, "asks", j, "checks", k))

@@ -134,7 +134,5 @@ def _scope(prepared: Prepared) -> Scope:
         positive=prepared.samples.positive or spec.data.positive,
         weighted=spec.data.weight is not None,
         mean_prediction=mean(study.scores, weights) if described else None,
-        declined=round(mean(study.declined(study.scores).astype(float), weights), 2)
-        if described and spec.decision
-        else None,
+        declined=round(mean(study.declined(study.scores), weights), 2) if described and spec.decision else None,
     )

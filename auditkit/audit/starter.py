@@ -1,6 +1,5 @@
 """A first spec for a model and a table, written only once it is known to run."""
 
-import json
 import os
 import re
 import tempfile
@@ -17,6 +16,7 @@ from auditkit.audit.prepare import Prepared, prepare
 from auditkit.data.options import DataOptions
 from auditkit.errors import InputError, Problem
 from auditkit.models.options import ModelOptions
+from auditkit.options import json_schema
 from auditkit.results.wording import counted, listing
 from auditkit.spec.spec import Spec
 
@@ -173,7 +173,7 @@ def _lines(blocks: Blocks, prepared: Prepared, schema: str) -> Iterator[str]:
 
 def _schema(spec: Path) -> tuple[Path, str]:
     """The first name beside the spec that is free, or that holds this very schema."""
-    content = json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **Spec.model_json_schema()})
+    content = json_schema(Spec)
     files = (spec.parent / f"auditkit{f'-{n}' if n > 1 else ''}.schema.json" for n in count(1))
     usable = (f for f in files if not os.path.lexists(f) or (f.is_file() and f.read_bytes() == content.encode()))
     return next(file for file in usable if file != spec), content

@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from auditkit.audit.output import NAMES, SWAP
 from auditkit.audit.sums import SUMS, digest_of, holds_file, is_inside, read_sums
 from auditkit.errors import InputError, Problem
 from auditkit.results.stored import RESULTS, STAMP, Stored, read_results, store
+
+if TYPE_CHECKING:
+    from auditkit.audit.examine import Progress
 
 MOST_DIFFERENCES = 40
 ALWAYS = ("summary.md", "junit.xml", "tables/findings.csv", RESULTS)
@@ -58,7 +61,9 @@ def _strangers(folder: Path, stored: Stored) -> dict[str, str]:
     }
 
 
-def rerun_mismatches(stored: Stored, spec: Path, policy: Path | None, allow_code: bool, progress: Any) -> list[str]:
+def rerun_mismatches(
+    stored: Stored, spec: Path, policy: Path | None, allow_code: bool, progress: "Progress"
+) -> list[str]:
     """Without a policy's file, the copy that the results hold is used."""
     from auditkit.audit.plan import plan
     from auditkit.audit.run import compute

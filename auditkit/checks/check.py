@@ -12,7 +12,7 @@ from auditkit.explainers.part import Need
 from auditkit.explainers.study import Study
 from auditkit.options import Options
 from auditkit.results.findings import Finding, Form, Limits, Worse, finding_id, status_of
-from auditkit.results.record import Record
+from auditkit.results.record import Estimate, Record
 from auditkit.results.results import CheckText
 
 
@@ -49,6 +49,17 @@ class Reading:
     rows: int
     interval: tuple[float, float] | None = None
     subject: Sequence[str] = ()
+
+
+def unsure(measure: Measure, text: str, rows: int, subject: Sequence[str] = ()) -> Reading:
+    """A reading without a value, which is inconclusive. `text` says why."""
+    return Reading(measure, None, text, text, rows, subject=subject)
+
+
+def estimated(
+    measure: Measure, estimate: Estimate, headline: str, message: str, rows: int, subject: Sequence[str] = ()
+) -> Reading:
+    return Reading(measure, estimate.value, headline, message, rows, estimate.interval, subject)
 
 
 @dataclass(frozen=True)

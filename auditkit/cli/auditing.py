@@ -1,6 +1,5 @@
 """The commands that make an audit."""
 
-import json
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -79,9 +78,9 @@ def validate(spec: SpecFile, policy: PolicyFile = None, allow_code: AllowCode = 
 
 def schema(of: Annotated[Schema, typer.Argument(help="Which file to describe.")]) -> None:
     """Print the JSON Schema of a spec, a policy or results.json."""
+    from auditkit.options import json_schema
     from auditkit.results.results import Results
     from auditkit.spec.policy import PolicyOptions
     from auditkit.spec.spec import Spec
 
-    described = (Spec if of is Schema.spec else PolicyOptions if of is Schema.policy else Results).model_json_schema()
-    print(json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **described}, indent=1))
+    print(json_schema(Spec if of is Schema.spec else PolicyOptions if of is Schema.policy else Results))

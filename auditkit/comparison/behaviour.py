@@ -9,6 +9,7 @@ from auditkit.comparison.change import Change, exceeds_noise
 from auditkit.results.explanation import Point
 from auditkit.results.pdp import Curve
 from auditkit.results.results import Results
+from auditkit.statistics import Z95
 
 TRIFLE = 0.02
 """A curve that moves by less than this share of the widest curve's range has not changed beyond noise."""
@@ -91,6 +92,6 @@ def _neighbours(curve: Curve, point: Point) -> list[int]:
 def _error(curve: Curve, point: int, rows: int) -> float:
     """The standard error of the curve's shape, from the spread of single rows' curves or else from its band."""
     if curve.band and not curve.centred_ice:
-        return (curve.band[1][point] - curve.band[0][point]) / (2 * 1.96)
+        return (curve.band[1][point] - curve.band[0][point]) / (2 * Z95)
     shares = [each.share + 1e-9 for each in curve.points]
     return pstdev(ice[point] - fmean(ice, shares) for ice in curve.centred_ice) / math.sqrt(rows)

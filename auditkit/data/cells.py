@@ -13,6 +13,7 @@ from auditkit.arrays import Ints
 from auditkit.data import limits
 from auditkit.data.names import fold
 from auditkit.errors import InputError, Problem
+from auditkit.results.wording import counted
 
 UNIT = re.compile(r"[-–—]?|[\[(][^\d]*[\])]|units?", re.IGNORECASE)
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe:?|gesamt:?|totaal:?|totale:?", re.IGNORECASE)
@@ -65,10 +66,6 @@ class Cells:
         positions = np.flatnonzero(keep) if self.positions is None else self.positions[keep]
         notes = (*self.notes, f"{counted(len(rows), what)} left out.")
         return replace(self, table=self.table.filter(keep), lines=lines, positions=positions, notes=notes)
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
 
 
 def is_text(cells: pa.ChunkedArray) -> bool:

@@ -11,10 +11,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from auditkit.data import limits
-from auditkit.data.cells import Cells, Expected, counted, refuse_size
+from auditkit.data.cells import Cells, Expected, refuse_size
 from auditkit.data.names import find_header, fold
 from auditkit.data.options import DataOptions
 from auditkit.errors import InputError, Problem
+from auditkit.results.wording import counted
 
 SEPARATORS = {",": ",", ";": ";", "tab": "\t", "|": "|", "space": " "}
 WESTERN = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]

@@ -5,7 +5,6 @@ import hashlib
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -26,15 +25,6 @@ SIGNATURES = {
 }
 SUFFIXES = {".parquet": "Parquet", ".pq": "Parquet", ".xlsx": "Excel", ".sas7bdat": "SAS", ".xpt": "SAS transport"}
 UNREAD = {".json", ".jsonl", ".pkl", ".pickle", ".feather", ".arrow", ".dta", ".sav", ".rds", ".bz2", ".xz", ".zst"}
-
-
-def column_names(path: Path, expected: tuple[str, ...] = ()) -> list[str]:
-    """A file's columns, less a saved index. Any `expected` names help to find the header and the sheet."""
-    try:
-        cells, _ = read_cells(path, Expected(expected), DataOptions(path=str(path)))
-    except InputError as error:
-        raise InputError(*(replace(problem, file=str(path)) for problem in error.problems)) from None
-    return named_columns(cells)
 
 
 def named_columns(cells: Cells) -> list[str]:

@@ -16,6 +16,7 @@ from auditkit.errors import InputError, Problem
 
 LEAST_MATCH = 0.05
 """When fewer rows than this hold a level that the model knows, the column is coded in some other way."""
+ANSWERS: dict[Hashable, int] = {"yes": 1, "no": 0, "y": 1, "n": 0}
 TRUTHS = {"true": True, "false": False}
 
 
@@ -59,6 +60,11 @@ def meaning(label: Level) -> Hashable:
         return " ".join(unicodedata.normalize("NFC", value).casefold().split())
     # A model that was fitted on float32 holds 0.1 as 0.10000000149.
     return float(np.float32(value)) if isinstance(value, float) and not value.is_integer() else value
+
+
+def class_key(label: Level) -> Hashable:
+    """The same for every way of writing one outcome: 1, "1.0", True and "yes"; "Bad" and "bad "."""
+    return ANSWERS.get(meaning(label), meaning(label))
 
 
 def spell(label: Level) -> str:

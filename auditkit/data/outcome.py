@@ -5,14 +5,13 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from auditkit.arrays import Floats
-from auditkit.data.levels import Known, Labels, in_order, meaning, spell
+from auditkit.data.levels import Known, Labels, class_key, in_order, spell
 from auditkit.data.numbers import BLANKS, NUMBER_BLANKS
 from auditkit.data.reading import Reading
 from auditkit.data.sample import Request
 from auditkit.data.table import Level
 from auditkit.errors import InputError, Problem, suggest
 
-ANSWERS: dict[Hashable, int] = {"yes": 1, "no": 0, "y": 1, "n": 0}
 POSITIVE = ("data", "positive")
 
 
@@ -37,10 +36,6 @@ def read_outcomes(readings: Sequence[Reading], name: str, request: Request) -> t
     return quantities, None
 
 
-def _key(label: Level) -> Hashable:
-    return ANSWERS.get(meaning(label), meaning(label))
-
-
 def _classes(
     readings: Sequence[Reading], name: str, classes: tuple[Level, ...], positive: str | None
 ) -> tuple[list[Floats], str]:
@@ -51,24 +46,28 @@ def _classes(
     labels, known = in_order(used), Known(classes)
     if not labels:
         raise InputError(Problem(f"The column '{name}' is empty.", "Remove data.target.", field=("data", "target")))
-    if positive is None and not {_key(label) for label in labels} <= {0, 1}:
+    if positive is None and not {class_key(label) for label in labels} <= {0, 1}:
         cause = f"The labels in '{name}' are not 0 and 1, so the spec must say which outcome is audited."
         raise InputError(Problem(cause, f"Set data.positive. {suggest('', map(spell, labels))}", field=POSITIVE))
     wanted = "1" if positive is None else positive
-    chosen = [label for label in labels if _key(label) == _key(wanted)]
+    chosen = [label for label in labels if class_key(label) == class_key(wanted)]
     if (own := known.find(wanted)) is not None:
         chosen = [label for label in chosen if known.find(label) in (own, None)]
     if positive is not None and not chosen:
         cause = f"No row of '{name}' is '{positive}'."
         raise InputError(Problem(cause, suggest(positive, map(spell, labels)), field=POSITIVE))
-    keys = {_key(label) for label in classes}
-    strangers = {label for label in labels if _key(label) not in keys}
-    kinds = len({_key(label) for label in labels})
+    keys = {class_key(label) for label in classes}
+    strangers = {label for label in labels if class_key(label) not in keys}
+    kinds = len({class_key(label) for label in labels})
     outcomes = []
     for reading, part in zip(readings, parts, strict=True):
         with reading.collecting():
             # A model fitted on 0 and 1 knows none of the words that they stood for, but there can be only two.
-            if strangers and classes and (kinds > len(classes) or any(_key(label) not in (0, 1) for label in classes)):
+            if (
+                strangers
+                and classes
+                and (kinds > len(classes) or any(class_key(label) not in (0, 1) for label in classes))
+            ):
                 _refuse_strangers(reading, name, part, strangers, classes, recoded=len(strangers) == len(labels))
             values = [np.nan if label is None else label in chosen for label in part.distinct]
             outcomes.append(np.array([*values, np.nan], dtype=float)[part.rows])
@@ -86,10 +85,10 @@ def _refuse_strangers(
         counts = part.counts
         totals: dict[Hashable, int] = {}
         for at in odd:
-            key = _key(part.distinct[at] or "")
+            key = class_key(part.distinct[at] or "")
             totals[key] = totals.get(key, 0) + int(counts[at])
         common = sorted(totals, key=lambda key: -totals[key])[: len(classes)]
-        odd = [at for at in odd if _key(part.distinct[at] or "") not in common]
+        odd = [at for at in odd if class_key(part.distinct[at] or "") not in common]
     if len(rows := np.flatnonzero(np.isin(part.rows, odd))):
         remedy = "Correct it, or list it in data.missing if the outcome is not known."
         raise reading.refuse(name, rows, f"is not one of the model's {len(classes)} classes", remedy)

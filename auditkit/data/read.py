@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditkit.arrays import Floats
-from auditkit.data.cells import Cells, Expected, counted
+from auditkit.data.cells import Cells, Expected
 from auditkit.data.columns import build_tables
 from auditkit.data.files import named_columns, read_cells
 from auditkit.data.levels import parse_label
@@ -19,6 +19,7 @@ from auditkit.data.reading import Reading, placed
 from auditkit.data.sample import Request, Sample, Samples
 from auditkit.data.table import Input
 from auditkit.errors import InputError, Problem
+from auditkit.results.wording import counted
 
 ROLES = ("target", "id", "weight", "score", "period")
 Asked = list[tuple[str, tuple[str, ...]]]

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from auditkit.arrays import Floats, Ints
-from auditkit.data.cells import Cells, counted, is_text
+from auditkit.data.cells import Cells, is_text
 from auditkit.data.dates import TIME_OF_DAY, iso_dates
 from auditkit.data.levels import Known, Labels, parse_label, refuse_too_many, spell
 from auditkit.data.names import Header
@@ -29,6 +29,7 @@ from auditkit.data.numbers import (
 from auditkit.data.options import DataOptions
 from auditkit.data.table import Level
 from auditkit.errors import InputError, Problem
+from auditkit.results.wording import counted
 
 
 class Reading:

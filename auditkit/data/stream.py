@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from auditkit.arrays import Ints
+from auditkit.arrays import Ints, slices
 from auditkit.data import parquet
 from auditkit.data.cells import Cells, Expected
 from auditkit.data.columns import build_tables
@@ -54,7 +54,7 @@ def read_sampled(options: DataOptions, folder: Path, request: Request, seed: int
     everyone = samples.audit
 
     def batches(size: int) -> Iterator[Sample]:
-        return (everyone.take(slice(start, start + size)) for start in range(0, len(everyone), size))
+        return map(everyone.take, slices(len(everyone), size))
 
     audit = everyone if len(everyone) <= SAMPLE_ROWS else everyone.take(_drawn(len(everyone), seed))
     notes = tuple(f"Audit data: {note}" for note in dict.fromkeys(reading.notes))

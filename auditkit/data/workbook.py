@@ -13,10 +13,11 @@ import pyarrow as pa
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
 from auditkit.data import limits
-from auditkit.data.cells import Cells, Expected, counted, refuse_size, refuse_unpacked
+from auditkit.data.cells import Cells, Expected, refuse_size, refuse_unpacked
 from auditkit.data.levels import spell
 from auditkit.data.names import find_header, fold
 from auditkit.errors import InputError, Problem, suggest
+from auditkit.results.wording import counted
 
 TRIAL = "import io, sys, python_calamine as c; c.CalamineWorkbook.from_filelike(io.BytesIO(sys.stdin.buffer.read()))"
 

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Floats, Ints, totals
 from auditkit.explainers.association import associations
 from auditkit.explainers.binning import FEWEST, Bins
 from auditkit.explainers.part import Explainer
-from auditkit.explainers.pdp import CurveOptions, PdpOptions, curve_bins, spread
+from auditkit.explainers.pdp import CurveOptions, PdpOptions, curve_bins
 from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Question
 from auditkit.results.pdp import Ale, Curve
-from auditkit.statistics import Z95, effective_rows
+from auditkit.statistics import Z95, effective_rows, variance
 
 MOST_ROWS = 10_000
 PARTNERS = 5
@@ -74,7 +74,7 @@ def _rows(study: Study, bins: dict[int, Bins], calls: int) -> tuple[Ints, Floats
     rows, weights = study.some_rows("ale", min(MOST_ROWS, study.afford(calls))), study.sample.weights
     added = [rows[:0]]
     for each in bins.values():
-        for scarce in np.flatnonzero(np.bincount(each.codes[rows] + 1, minlength=len(each) + 1)[1:] < 2):
+        for scarce in np.flatnonzero(totals(each.codes[rows], None, len(each)) < 2):
             added.append(study.some_rows("ale", FEWEST, each.codes == scarce))
     extra = np.setdiff1d(np.concatenate(added), rows)
     return np.append(rows, extra), np.append(weights[rows], weights[extra] * len(rows) / len(weights))
@@ -105,12 +105,10 @@ def accumulated(study: Study) -> tuple[dict[int, Accumulated], int]:
     neighbours = {j: _neighbours(each) for j, each in parents.items()}
     rows, weights = _rows(study, bins, sum(each.shape[1] for each in neighbours.values()))
     questions = [Question((j,), b.typical[:, None], neighbours[j][b.codes[rows]]) for j, b in bins.items()]
-    changes = [np.empty((len(rows), question.width)) for question in questions]
-    for answer in study.model.what_if(study.sample.table.take(rows), questions):
-        changes[answer.question][answer.rows] = answer.scores - answer.scores[:, :1]
+    answers = study.model.whole_answers(study.sample.table.take(rows), questions)
     curves = {
-        j: _accumulate(bins[j], parents[j], bins[j].codes[rows], change, weights)
-        for j, change in zip(bins, changes, strict=True)
+        j: _accumulate(bins[j], parents[j], bins[j].codes[rows], scores - scores[:, :1], weights)
+        for j, scores in zip(bins, answers, strict=True)
     }
     return curves, len(rows)
 
@@ -124,7 +122,7 @@ def summarise(study: Study) -> Ale:
             average=each.effect.tolist(),
             band=((each.effect - Z95 * each.error).tolist(), (each.effect + Z95 * each.error).tolist()),
         )
-        for j, each in sorted(found.items(), key=lambda item: -spread(item[1].effect, item[1].bins.shares))
+        for j, each in sorted(found.items(), key=lambda item: -variance(item[1].effect, item[1].bins.shares))
     ]
     return Ale(rows=rows, curves=curves, skipped=curve_bins(study, ale_options(study))[1])
 

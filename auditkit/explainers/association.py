@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit.arrays import Bools, Floats, Ints
+from auditkit.arrays import Bools, Floats, Ints, totals
 from auditkit.data.sample import Sample
 from auditkit.data.table import Column
 from auditkit.explainers.binning import bin_column
 from auditkit.explainers.settings import FeatureOptions
 from auditkit.explainers.study import Study, shared
 from auditkit.results.record import Estimate
-from auditkit.statistics import effective_rows, explained
+from auditkit.statistics import effective_rows, explained, midranks
 
 MOST_ROWS = 5000
 RELATED = 0.7
@@ -113,8 +113,7 @@ def _code(column: Column, values: Floats, weights: Floats) -> Coded:
     ranks, traits = np.zeros(len(values)), []
     if published.ranges > 1 and quantity.sum() >= min(FEWEST_KNOWN, len(values) / 2):
         position = np.unique(values[quantity], return_inverse=True)[1]
-        mass = np.bincount(position, weights[quantity])
-        ranks[quantity] = (np.cumsum(mass) - mass / 2)[position]
+        ranks[quantity] = midranks(totals(position, weights[quantity]))[position]
         traits.append(_trait(ranks[:, None], weights, quantity))
         ranks = traits[0].values[:, 0] / np.sqrt(np.average(traits[0].values[:, 0] ** 2, weights=weights))
     everywhere = np.ones(len(values), dtype=bool)

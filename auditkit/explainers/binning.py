@@ -58,10 +58,13 @@ class Bins:
 @shared
 def feature_bins(study: Study, feature: int, most: int = 10) -> Bins:
     """One input's bins over all the audit rows."""
-    table = study.sample.table
-    column = table.columns[feature]
-    options = study.settings.feature(column.name)
-    return bin_column(column, table.values[:, feature], study.sample.weights, options, most, most_levels=most)
+    return bin_input(study, feature, study.sample.table.values[:, feature], study.sample.weights, most, most)
+
+
+def bin_input(study: Study, feature: int, values: Floats, weights: Floats, *most: int, **fewest: int) -> Bins:
+    """Some of an input's values, in the spec's words for them."""
+    column = study.sample.table.columns[feature]
+    return bin_column(column, values, weights, study.settings.feature(column.name), *most, **fewest)
 
 
 def bin_column(
@@ -106,7 +109,7 @@ def bin_column(
         add(rare, OTHER, distinct[rare[0]])
 
     # Shares are of the rows shown, so that the hidden ones cannot be counted by subtraction.
-    shares = totals(bin_of + 1, mass, len(labels) + 1)[1:]
+    shares = totals(bin_of, mass, len(labels))
     shares = shares / (shares.sum() or 1)
     return Bins(
         bin_of[position].astype(np.int16), edges, ranges, tuple(labels), np.array(typical), shares, options.unit
@@ -185,3 +188,10 @@ def _span(edges: Floats, first: int, last: int, unit: str) -> str:
     if low is None:
         return "any amount" if high is None else f"under {high}"
     return f"{with_unit(low, unit)} or more" if high is None else f"{low} to under {high}"
+
+
+def cross_totals(first: Bins, second: Bins, weights: Floats) -> Floats:
+    """The sum of `weights` in each pair of bins."""
+    shown = (first.codes >= 0) & (second.codes >= 0)
+    cell = first.codes[shown].astype(np.intp) * len(second) + second.codes[shown]
+    return totals(cell, weights[shown], len(first) * len(second)).reshape(len(first), len(second))

@@ -14,11 +14,12 @@ from auditkit.arrays import Bools, Floats, Ints
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
 from auditkit.explainers.attribution import attribute, background
-from auditkit.explainers.binning import FEWEST, OTHER, name_of
+from auditkit.explainers.binning import FEWEST, name_of
 from auditkit.explainers.shapley import shapley_values
-from auditkit.explainers.similarity import nearest, rarity, same, spans, too_rare_to_name, typical_row
+from auditkit.explainers.similarity import nearest, rarity, same, too_rare_to_name, typical_row, widths_of
 from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Question
+from auditkit.results.explanation import OTHER
 from auditkit.results.shap import Case, CaseKind, Factor
 from auditkit.statistics import mean, quantiles
 
@@ -68,7 +69,7 @@ def _pool(study: Study) -> Pool:
     middle = quantiles(scores, sample.weights, [0.5])[0] if cut_off is None else cut_off
     if len(against) > COMPARED:
         against = study.sample.take(study.some_rows("first reasons", COMPARED))
-    return Pool(study, sample, scores, spans(sample), middle, against)
+    return Pool(study, sample, scores, widths_of(sample), middle, against)
 
 
 def real_case(study: Study, row: int) -> Case | None:

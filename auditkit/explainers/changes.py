@@ -5,7 +5,7 @@ import numpy as np
 from auditkit.arrays import Floats
 from auditkit.data.names import fold
 from auditkit.data.table import Column, Table
-from auditkit.explainers.similarity import spans
+from auditkit.explainers.similarity import widths_of
 from auditkit.explainers.study import Study, shared
 
 SURVEYED = 20_000
@@ -44,7 +44,7 @@ def rising_values(study: Study, feature: int, most: int) -> Floats:
 
 @shared
 def widths(study: Study) -> Floats:
-    return spans(study.sample.take(study.some_rows("changes", SURVEYED)))
+    return widths_of(study.sample.take(study.some_rows("changes", SURVEYED)))
 
 
 @shared

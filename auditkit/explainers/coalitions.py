@@ -7,7 +7,7 @@ from math import comb
 
 import numpy as np
 
-from auditkit.arrays import Bools, Floats, Ints
+from auditkit.arrays import Bools, Floats, Ints, slices
 from auditkit.data.table import Table
 from auditkit.models.model import BATCH_CELLS, Model
 
@@ -50,7 +50,7 @@ def by_coalitions(
     for part, design in zip(parts, _designs(players, count, rng), strict=False):
         others, inverse = background.take(part), _inverse(design)
         step = max(1, BATCH_CELLS // max(count, 1))
-        for rows in (slice(start, start + step) for start in range(0, len(table), step)):
+        for rows in slices(len(table), step):
             payoffs = _payoffs(model, table.take(rows), others, shares[part], design.members[:, player_of])
             gains = payoffs - base[part] @ shares[part]
             totals = outputs[rows] * shares[part].sum() - base[part] @ shares[part]
@@ -111,8 +111,8 @@ def _payoffs(model: Model, table: Table, background: Table, shares: Floats, mask
     payoffs = np.empty((len(table), len(masks)))
     fit = max(1, BATCH_CELLS // background.values.size)
     step = max(1, fit // max(len(masks), 1))
-    for rows in (slice(start, start + step) for start in range(0, len(table), step)):
-        for some in (slice(start, start + fit) for start in range(0, len(masks), fit)):
+    for rows in slices(len(table), step):
+        for some in slices(len(masks), fit):
             # Built a column at a time, which is how frames hold them.
             own, others = table.values[rows].T[:, :, None, None], background.values.T[:, None, None, :]
             mixed = np.empty((masks.shape[1], own.shape[1], len(masks[some]), len(background)))

@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import Field
 
 from auditkit.arrays import Floats
-from auditkit.explainers.binning import FEWEST, Bins, bin_column
+from auditkit.explainers.binning import FEWEST, Bins, bin_input, cross_totals
 from auditkit.explainers.pair_effects import PairEffects, pair_effects
 from auditkit.explainers.part import MODEL, TWO_FEATURES, Explainer
-from auditkit.explainers.pdp import cells, surface
+from auditkit.explainers.pdp import surface
 from auditkit.explainers.study import Study
 from auditkit.options import Options
 from auditkit.results.interactions import Division, Interactions, Pair
@@ -40,8 +40,7 @@ def relative_strengths(effects: PairEffects) -> Floats:
 
 
 def _bins(study: Study, effects: PairEffects, j: int, most: int) -> Bins:
-    column, values = study.sample.table.columns[j], study.sample.table.values[effects.rows, j]
-    return bin_column(column, values, effects.weights, study.settings.feature(column.name), most, most)
+    return bin_input(study, j, study.sample.table.values[effects.rows, j], effects.weights, most, most)
 
 
 def _main_effect(study: Study, effects: PairEffects, j: int) -> Curve | None:
@@ -56,14 +55,14 @@ def _main_effect(study: Study, effects: PairEffects, j: int) -> Curve | None:
 def _effect(study: Study, effects: PairEffects, pair: int) -> Surface | None:
     a, b = effects.pairs[pair]
     first, second = _bins(study, effects, a, 4), _bins(study, effects, b, 4)
-    thin = cells(first, second, np.ones(len(effects.rows))) < FEWEST
+    thin = cross_totals(first, second, np.ones(len(effects.rows))) < FEWEST
     if min(thin.shape) < 2 or thin.all():
         return None
-    totals, mass = (cells(first, second, w) for w in (effects.weights * effects.values[:, pair], effects.weights))
+    sums, mass = (cross_totals(first, second, w) for w in (effects.weights * effects.values[:, pair], effects.weights))
     return Surface(
         features=(study.names[a], study.names[b]),
         labels=(list(first.labels), list(second.labels)),
-        values=np.where(thin, None, totals / np.where(thin, 1, mass)).tolist(),  # type: ignore[call-overload]
+        values=np.where(thin, None, sums / np.where(thin, 1, mass)).tolist(),  # type: ignore[call-overload]
         thin=thin.tolist(),
         rows=len(effects.rows),
     )

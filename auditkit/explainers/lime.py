@@ -12,13 +12,12 @@ from auditkit.arrays import Floats, Ints
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
 from auditkit.explainers.part import Explainer
-from auditkit.explainers.similarity import Space, same, spans
+from auditkit.explainers.similarity import Space, same, widths_of
 from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Model
 from auditkit.options import Options
 from auditkit.results.lime import Lime, LocalWeight
-from auditkit.results.record import Estimate
-from auditkit.statistics import r_squared, ratio
+from auditkit.statistics import r_squared
 
 JITTER = 0.25
 
@@ -120,7 +119,7 @@ def audit_cloud(study: Study, which: int) -> Cloud:
     """The first serves the explanations, and the second their tests."""
     data = study.sample.take(study.some_rows("lime data", 20_000))
     count = min(study.options(LimeOptions).samples, max(500, study.settings.budget // 2))
-    return cloud_around(study.model, data, spans(data), count, study.rng(f"lime {which}"))
+    return cloud_around(study.model, data, widths_of(data), count, study.rng(f"lime {which}"))
 
 
 @shared
@@ -144,11 +143,6 @@ def effect_shares(models: list[Local]) -> Floats:
     totals = np.abs(effects).sum(axis=1, keepdims=True)
     shares: Floats = effects / np.where(totals > 0, totals, 1)
     return shares
-
-
-def row_mean(values: Floats) -> Estimate:
-    """The mean of one number for each explained row, with its interval."""
-    return ratio(values, np.ones(len(values)), np.ones(len(values)))
 
 
 def summarise(study: Study) -> Lime:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit.arrays import Floats, Ints
-from auditkit.explainers.binning import OTHER, bin_column
+from auditkit.explainers.binning import bin_input
 from auditkit.explainers.scales import Scale, natural_scale, own_scale
 from auditkit.explainers.study import Study, shared
+from auditkit.results.explanation import OTHER
 from auditkit.results.record import Estimate
 from auditkit.results.surrogate import Formula, Term
 from auditkit.statistics import r_squared
@@ -45,10 +46,7 @@ class Linear:
 def candidates(study: Study) -> Candidates:
     rows = study.some_rows("linear_surrogate", MOST_ROWS)
     table, scores, weights = study.sample.table.take(rows), study.scores[rows], study.sample.weights[rows]
-    bins = [
-        bin_column(column, values, weights, study.settings.feature(column.name), most_levels=12)
-        for column, values in zip(table.columns, table.values.T, strict=True)
-    ]
+    bins = [bin_input(study, j, values, weights, 10, 12) for j, values in enumerate(table.values.T)]
     centred = weights * (scores - np.average(scores, weights=weights))
 
     def explained(j: int) -> float:

@@ -102,10 +102,8 @@ def _screen(study: Study, table: Table, outputs: Floats, scale: Scale) -> tuple[
     donors = study.rng("screen").permutation(len(table)).astype(np.int32)[:, None]
 
     def changes(sets: list[tuple[int, ...]]) -> Floats:
-        found = np.empty((len(sets), len(table)))
-        for answer in study.model.what_if(table, [Question(s, table.values[:, s], donors) for s in sets]):
-            found[answer.question, answer.rows] = scale.of(answer.scores[:, 0]) - outputs[answer.rows]
-        return found
+        swapped = study.model.whole_answers(table, [Question(s, table.values[:, s], donors) for s in sets])
+        return scale.of(np.hstack(swapped).T) - outputs
 
     alone = changes([(j,) for j in range(len(table.columns))])
     features = sorted(np.argsort(-(alone**2).sum(axis=1), kind="stable")[:SCREENED_FEATURES].tolist())

@@ -18,7 +18,6 @@ class Need:
 
 MODEL = Need(lambda study: study.loaded is not None, "a model that can score new rows (model)")
 OUTCOME = Need(lambda study: study.sample.outcome is not None, "the true outcomes (data.target)")
-REFERENCE = Need(lambda study: study.reference is not None, "the development sample (data.reference)")
 DECISION = Need(lambda study: study.terms.output.cut_off is not None, "a cut-off (decision)")
 PROTECTED = Need(lambda study: bool(study.settings.protected), "the columns that define the groups (protected)")
 FEATURES = Need(lambda study: len(study.names) > 0, "at least one input column (data.path)")

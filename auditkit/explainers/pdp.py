@@ -9,16 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field, field_validator
 
-from auditkit.arrays import Floats, Ints, totals
+from auditkit.arrays import Floats, Ints
 from auditkit.data.table import Column, Table
-from auditkit.errors import Problem, suggest
-from auditkit.explainers.binning import FEWEST, Bins, feature_bins, name_of
+from auditkit.errors import Problem, no_such_input
+from auditkit.explainers.binning import FEWEST, Bins, cross_totals, feature_bins, name_of
 from auditkit.explainers.part import Explainer
 from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Model, Question
 from auditkit.options import FeatureName, Options
 from auditkit.results.pdp import Anchor, Curve, Pdp, Surface
-from auditkit.statistics import mean
+from auditkit.statistics import variance
 
 SURFACE_ROWS = 1000
 SURFACE_BINS = 6
@@ -88,11 +88,6 @@ def observed_grid(column: Column, values: Floats, points: int) -> Floats:
     return np.concatenate([grid, distinct[~quantity]])
 
 
-def spread(values: Floats, shares: Floats) -> float:
-    """How much a curve moves where the rows are."""
-    return mean((values - mean(values, shares)) ** 2, shares)
-
-
 def curve_bins(study: Study, options: CurveOptions) -> tuple[dict[int, Bins], list[str]]:
     """The bins of each feature that was asked for and can have a curve, and the names of those that cannot."""
     asked = {name: study.names.index(name) for name in options.features or study.names}
@@ -142,7 +137,7 @@ def centre_problems(study: Study) -> Iterator[Problem]:
     for name, given in study.options(PdpOptions).centre.items():
         field = ("explainers", "pdp", "centre", name)
         if name not in columns:
-            yield Problem(f"The model has no input '{name}'.", suggest(name, columns), field=field)
+            yield no_such_input(name, columns, field)
         elif _anchor(columns[name], given) is None:
             kind = "one of its categories" if columns[name].is_category else "a number"
             yield Problem(f"'{name}' cannot take the value '{given}'.", f"Give {kind}.", field=field)
@@ -151,13 +146,6 @@ def centre_problems(study: Study) -> Iterator[Problem]:
 def _anchors(study: Study) -> dict[int, float]:
     given = {study.names.index(name): value for name, value in study.options(PdpOptions).centre.items()}
     return {j: at for j, value in given.items() if (at := _anchor(study.sample.table.columns[j], value)) is not None}
-
-
-def cells(first: Bins, second: Bins, weights: Floats) -> Floats:
-    """The sum of `weights` in each pair of bins."""
-    shown = (first.codes >= 0) & (second.codes >= 0)
-    cell = first.codes[shown].astype(np.intp) * len(second) + second.codes[shown]
-    return totals(cell, weights[shown], len(first) * len(second)).reshape(len(first), len(second))
 
 
 @shared
@@ -173,7 +161,7 @@ def surface(study: Study, a: int, b: int, points: int = SURFACE_BINS) -> Surface
         features=(study.names[a], study.names[b]),
         labels=(list(first.labels), list(second.labels)),
         values=joint_average(study.model, sample.table, {a: first.typical, b: second.typical}, sample.weights).tolist(),
-        thin=(cells(first, second, np.sign(study.sample.weights)) < FEWEST).tolist(),
+        thin=(cross_totals(first, second, np.sign(study.sample.weights)) < FEWEST).tolist(),
         rows=len(sample),
     )
 
@@ -184,7 +172,7 @@ def summarise(study: Study) -> Pdp:
     averages = {j: found.sweeps[j].average[: len(bins[j])] for j in bins}
     shown = study.rng("shown").permutation(len(found.singles))[:ICE_CURVES]
     curves = []
-    for place, j in enumerate(sorted(bins, key=lambda j: -spread(averages[j], bins[j].shares))):
+    for place, j in enumerate(sorted(bins, key=lambda j: -variance(averages[j], bins[j].shares))):
         name, anchor = study.names[j], None
         ice = found.sweeps[j].ice[shown if place < ICE_FEATURES or j in anchors else shown[:0]]
         if j in anchors:

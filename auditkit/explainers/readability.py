@@ -11,10 +11,11 @@ from auditkit.arrays import Floats, Ints
 from auditkit.explainers.binning import FEWEST, name_of
 from auditkit.explainers.own_tree import own_tree
 from auditkit.explainers.scales import LOG, LOG_ODDS, Scale, own_scale
+from auditkit.explainers.similarity import same
 from auditkit.explainers.study import Study
 from auditkit.models.model import Question
-from auditkit.results.explanation import MISSING
 from auditkit.results.surrogate import Formula, Readability, Term
+from auditkit.statistics import deviation
 
 MOST_ROWS = 5000
 PILOT_ROWS = 100
@@ -60,10 +61,8 @@ def _as_sum(study: Study, most: int) -> Sum | None:
     table, scores = study.sample.table.take(rows), study.scores[rows]
     fraction = scores.min() >= 0 and scores.max() <= 1
     middle = int(np.abs(scores - (0.5 if fraction else np.median(scores))).argmin())
-    tried = np.empty(table.values.shape)
     questions = [Question((j,), table.values[:, j : j + 1]) for j in range(len(table.columns))]
-    for answer in study.model.what_if(table.take(slice(middle, middle + 1)), questions):
-        tried[:, answer.question] = answer.scores[0]
+    tried = np.vstack(study.model.whole_answers(table.take(slice(middle, middle + 1)), questions)).T
     found = []
     for scale in [own_scale(study), *[LOG_ODDS] * bool(fraction), *[LOG] * bool(scores.min() > 0)]:
         exact = np.full(len(rows), True)
@@ -94,7 +93,7 @@ def _terms(study: Study, found: Sum, j: int) -> Line | None:
     weights, quantity, terms = study.sample.weights[found.rows], column.is_quantity(values), []
 
     def add(label: str | None, coefficient: float, factor: Floats) -> None:
-        size = abs(coefficient) * float(np.sqrt(np.cov(factor, aweights=weights, ddof=0)))
+        size = abs(coefficient) * deviation(factor, weights)
         if size > 1e-3 * found.slack:
             terms.append(Term(feature=column.name, values=label, coefficient=coefficient, size=size))
 
@@ -111,5 +110,5 @@ def _terms(study: Study, found: Sum, j: int) -> Line | None:
     shown = counts >= FEWEST
     for value, own in zip(others[shown], parts[shown], strict=True):
         label = name_of(column, value, study.settings.feature(column.name))
-        add(label, own - level, 1.0 * (np.isnan(values) if label == MISSING else values == value))
+        add(label, own - level, same(values, value).astype(float))
     return Line(float(level), terms, not shown.all())

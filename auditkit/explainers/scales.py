@@ -7,8 +7,7 @@ import numpy as np
 
 from auditkit.arrays import Floats
 from auditkit.explainers.study import Study
-
-_TINY = 1e-15
+from auditkit.statistics import log_odds, logistic
 
 
 @dataclass(frozen=True)
@@ -18,13 +17,8 @@ class Scale:
     back: Callable[[Floats], Floats]
 
 
-def _log_odds(scores: Floats) -> Floats:
-    inside = np.clip(scores, _TINY, 1 - _TINY)
-    return np.log(inside / (1 - inside))
-
-
-LOG_ODDS = Scale("log-odds", _log_odds, lambda values: 0.5 + 0.5 * np.tanh(values / 2))
-LOG = Scale("log of the prediction", lambda scores: np.log(np.maximum(scores, _TINY)), np.exp)
+LOG_ODDS = Scale("log-odds", log_odds, logistic)
+LOG = Scale("log of the prediction", lambda scores: np.log(np.maximum(scores, 1e-15)), np.exp)
 
 
 def own_scale(study: Study) -> Scale:

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Floats, Ints, totals
 from auditkit.data.sample import Sample
 from auditkit.data.table import Column
 from auditkit.explainers.attribution import ShapOptions, background, explained_rows
-from auditkit.explainers.binning import FEWEST, Bins, bin_column
+from auditkit.explainers.binning import FEWEST, Bins, bin_column, bin_input
 from auditkit.explainers.cases import composite_cases
 from auditkit.explainers.part import Explainer
 from auditkit.explainers.settings import FeatureOptions
@@ -32,17 +32,14 @@ class Charted:
     values: Floats
 
     def bins(self, j: int, most: int) -> Bins:
-        column, values = self.sample.table.columns[j], self.sample.table.values[:, j]
-        return bin_column(column, values, self.sample.weights, self.study.settings.feature(column.name), most, most)
+        return bin_input(self.study, j, self.sample.table.values[:, j], self.sample.weights, most, most)
 
     def cut(self, quantity: Floats, most: int) -> Bins:
         return bin_column(Column(""), quantity, self.sample.weights, FeatureOptions(), most)
 
     def means(self, of: Floats, codes: Ints, count: int) -> Floats:
         """In each of `count` cells. NaN where a cell is too small to publish."""
-        sums, mass, rows = (
-            np.bincount(codes + 1, w, count + 1)[1:] for w in (of * self.sample.weights, self.sample.weights, None)
-        )
+        sums, mass, rows = (totals(codes, w, count) for w in (of * self.sample.weights, self.sample.weights, None))
         return np.where(rows >= FEWEST, sums / np.where(mass > 0, mass, 1), np.nan)
 
 
@@ -106,7 +103,7 @@ def _dependence(charted: Charted, j: int, halves: dict[int, Bins]) -> Dependence
     def split(by: Bins) -> tuple[float, Floats]:
         cells = np.where((bins.codes >= 0) & (by.codes >= 0) & (by.codes < 2), by.codes * len(bins) + bins.codes, -1)
         means = charted.means(values, cells, 2 * len(bins)).reshape(2, -1)
-        mass = np.bincount(cells + 1, charted.sample.weights, 2 * len(bins) + 1)[1:].reshape(2, -1)
+        mass = totals(cells, charted.sample.weights, 2 * len(bins)).reshape(2, -1)
         # A lone cell would give away its small neighbour, by subtraction from the overall mean.
         means[:, np.isnan(means).any(axis=0)] = np.nan
         apart = np.nansum((means[0] - means[1]) ** 2 * mass.prod(axis=0) / np.maximum(mass.sum(axis=0), 1e-300))
@@ -131,9 +128,9 @@ def _dependence(charted: Charted, j: int, halves: dict[int, Bins]) -> Dependence
 
 
 def _layers(charted: Charted, features: list[int]) -> list[Layer]:
-    totals = charted.values.sum(axis=1)
-    bins = charted.cut(totals, 30)
-    parts = [*charted.values[:, features].T, totals - charted.values[:, features].sum(axis=1)]
+    sums = charted.values.sum(axis=1)
+    bins = charted.cut(sums, 30)
+    parts = [*charted.values[:, features].T, sums - charted.values[:, features].sum(axis=1)]
     means = np.column_stack([charted.means(part, bins.codes, len(bins)) for part in parts])
     return [Layer(share=share, means=row.tolist()) for share, row in zip(bins.shares, means, strict=True)]
 
@@ -143,7 +140,7 @@ def _decisive(charted: Charted, sizes: Floats) -> list[Decisive]:
     magnitudes, weights = np.abs(charted.values), charted.sample.weights
     first = np.where(magnitudes.max(axis=1) > sizes.max(), magnitudes.argmax(axis=1), -1)
     typical = charted.means(magnitudes.max(axis=1), first, len(sizes))
-    shares = np.bincount(first + 1, weights, len(sizes) + 1)[1:] / weights.sum()
+    shares = totals(first, weights, len(sizes)) / weights.sum()
     found = np.flatnonzero(np.isfinite(typical) & (sizes < MINOR * sizes.max()))
     return [
         Decisive(feature=charted.study.names[j], share=shares[j], mean_absolute=typical[j])

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit.arrays import Floats
+from auditkit.arrays import Floats, totals
 from auditkit.data.table import Table
 from auditkit.models.model import Model, Question
 from auditkit.results.permutation import Loss
+from auditkit.statistics import midranks
 
 RowLoss = Callable[[Floats, Floats], Floats]
 """From scores (rows by tries) and what they are compared with (one column) to each one's loss."""
@@ -95,10 +96,9 @@ def _auc_falls(
     runs = questions[0].width
     weightings = [[shares, *drawn.T[run : run + 1]] for run in range(runs)]
     before = np.array([_aucs(scores, truth, each) for each in weightings])
-    falls, shuffled = np.empty((len(questions), *before.shape)), np.empty((len(table), runs), order="F")
+    falls = np.empty((len(questions), *before.shape))
     for i, question in enumerate(questions):
-        for answer in model.what_if(table, [question]):
-            shuffled[answer.rows] = answer.scores
+        (shuffled,) = model.whole_answers(table, [question])
         falls[i] = before - [_aucs(shuffled[:, run], truth, weightings[run]) for run in range(runs)]
     return Rises(falls[:, :, 0], falls[:, :, 1:].reshape(len(questions), -1))
 
@@ -107,7 +107,7 @@ def _aucs(scores: Floats, truth: Floats, weightings: list[Floats]) -> list[float
     """Ties count half, and so do rows of one class only."""
     rank, areas = np.unique(scores, return_inverse=True)[1], []
     for weights in weightings:
-        ones, zeros = np.bincount(rank, weights * truth), np.bincount(rank, weights * (1 - truth))
+        ones, zeros = totals(rank, weights * truth), totals(rank, weights * (1 - truth))
         pairs = ones.sum() * zeros.sum()
-        areas.append(float(ones @ (np.cumsum(zeros) - zeros / 2) / pairs) if pairs else 0.5)
+        areas.append(float(ones @ midranks(zeros) / pairs) if pairs else 0.5)
     return areas

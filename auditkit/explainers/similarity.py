@@ -14,7 +14,7 @@ from auditkit.explainers.settings import FeatureOptions
 from auditkit.statistics import quantiles
 
 
-def spans(sample: Sample) -> Floats:
+def widths_of(sample: Sample) -> Floats:
     """For each quantity, the width of its middle 90%, which outliers do not stretch. Zero for categories."""
     widths = np.zeros(len(sample.table.columns))
     for j, column in enumerate(sample.table.columns):

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Floats, Ints, totals
 from auditkit.data.table import Table
-from auditkit.explainers.binning import FEWEST, Bins, bin_column
+from auditkit.explainers.binning import FEWEST, Bins, bin_input
 from auditkit.explainers.linear_surrogate import folds, linear_fidelity, linear_formula
 from auditkit.explainers.part import FEATURES, Explainer
 from auditkit.explainers.readability import readability
@@ -64,10 +64,7 @@ def binned_rows(study: Study) -> Binned:
     rows = study.some_rows("surrogate", MOST_ROWS)
     sample = study.sample.take(rows)
     # A cut is published only with `min_leaf` rows on both sides, so the candidates may lie close together.
-    bins = [
-        bin_column(c, v, sample.weights, study.settings.feature(c.name), 64, fewest_in_range=1)
-        for c, v in zip(sample.table.columns, sample.table.values.T, strict=True)
-    ]
+    bins = [bin_input(study, j, v, sample.weights, 64, fewest_in_range=1) for j, v in enumerate(sample.table.values.T)]
     return Binned(sample.table, bins, study.scores[rows], sample.weights)
 
 
@@ -82,8 +79,8 @@ def fit_tree(binned: Binned, rows: Ints, leaves: int, min_leaf: int) -> Fitted:
             place[: bins.ranges] = np.arange(bins.ranges)
         else:
             # In order of their mean score, the best division of the categories is a single cut.
-            totals, mass = (np.bincount(bins.codes[rows] + 1, w, len(place))[1:] for w in (weights * scores, weights))
-            place[np.flatnonzero(mass)] = np.argsort(np.argsort(totals[mass > 0] / mass[mass > 0], kind="stable"))
+            sums, mass = (totals(bins.codes[rows], w, len(bins)) for w in (weights * scores, weights))
+            place[np.flatnonzero(mass)] = np.argsort(np.argsort(sums[mass > 0] / mass[mass > 0], kind="stable"))
         places.append(place)
     # The learner takes a tiny variance for none, and without a least gain it would go on to split on rounding error.
     # Scaling by a power of two changes no digit.

@@ -14,6 +14,7 @@ from auditkit.models.inputs import coder, names_needed, require_width, typed_inp
 from auditkit.models.model import Core
 from auditkit.models.options import ModelOptions
 from auditkit.models.refusals import refusal
+from auditkit.statistics import logistic
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +43,6 @@ class Boosted:
     def codes(self) -> dict[int, Any]:
         """For each categorical input, the library's number for each level."""
         return {j: known if j in self.uncoded else range(len(known)) for j, known in self.levels.items()}
-
-
-def logistic(margin: Any) -> Any:
-    return np.exp(-np.logaddexp(0, -margin))
 
 
 def softmax(margins: Any) -> Any:

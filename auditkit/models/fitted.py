@@ -1,14 +1,13 @@
 """What each library's loader returns, and how one of its outputs becomes the audited `Model`."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 
 from auditkit.arrays import Floats
-from auditkit.data.levels import meaning
-from auditkit.data.outcome import ANSWERS
+from auditkit.data.levels import class_key
 from auditkit.data.table import Input, Level, Table
 from auditkit.errors import InputError, Problem, suggest
 from auditkit.models.model import Core, Model
@@ -107,11 +106,6 @@ def _refuse_unused(fitted: Fitted, options: ModelOptions) -> None:
         raise InputError(*(Problem(cause, "Remove it.", field=("model", name)) for name in unused))
 
 
-def _key(label: Level) -> Hashable:
-    """The same for every way of writing one label: 1, "1.0", True and "yes"; "Bad" and "bad "."""
-    return ANSWERS.get(meaning(label), meaning(label))
-
-
 def _numbered(classes: tuple[Level, ...]) -> bool:
     return classes == tuple(range(len(classes)))
 
@@ -126,7 +120,7 @@ def _labels(stored: tuple[Level, ...], options: ModelOptions) -> tuple[Level, ..
         raise refusal("The model gives one number and has no classes.", "Remove this option.", "classes")
     if len(given) != len(stored) or len(set(given)) != len(given):
         raise refusal(f"The model has {len(stored)} classes.", "List each once, in the model's order.", "classes")
-    if list(map(_key, given)) == list(map(_key, stored)):
+    if list(map(class_key, given)) == list(map(class_key, stored)):
         return stored if not _numbered(stored) else given
     if not _numbered(stored):
         raise refusal(f"The model stores its own classes: {', '.join(map(str, stored))}.", "Remove this.", "classes")
@@ -134,7 +128,7 @@ def _labels(stored: tuple[Level, ...], options: ModelOptions) -> tuple[Level, ..
 
 
 def _audited_class(classes: tuple[Level, ...], positive: str | None) -> tuple[int, str]:
-    labels, keys = list(map(str, classes)), list(map(_key, classes))
+    labels, keys = list(map(str, classes)), list(map(class_key, classes))
     if positive is None:
         if len(keys) == 2 and set(keys) == {0, 1}:
             return keys.index(1), labels[keys.index(1)]
@@ -144,8 +138,8 @@ def _audited_class(classes: tuple[Level, ...], positive: str | None) -> tuple[in
         )
     elif positive in labels:
         return labels.index(positive), positive
-    elif keys.count(_key(positive)) == 1:
-        column = keys.index(_key(positive))
+    elif keys.count(class_key(positive)) == 1:
+        column = keys.index(class_key(positive))
         return column, f"{positive} (the model's class {labels[column]})"
     elif keys == [0, 1] and _numbered(classes):
         return 1, f"{positive} (taken to be the model's class 1, since the model stores no labels)"

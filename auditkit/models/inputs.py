@@ -10,7 +10,7 @@ import pandas as pd
 from auditkit.arrays import Floats
 from auditkit.data.levels import spell
 from auditkit.data.table import Input, Level, Table
-from auditkit.errors import suggest
+from auditkit.errors import InputError, no_such_input
 from auditkit.models.options import ModelOptions
 from auditkit.models.refusals import refusal, require_inputs
 
@@ -48,7 +48,7 @@ def given_levels(names: Sequence[str], options: ModelOptions) -> dict[int, tuple
     given = {}
     for name, levels in (options.categories or {}).items():
         if name not in names:
-            raise refusal(f"The model has no input '{name}'.", suggest(name, names), "categories")
+            raise InputError(no_such_input(name, names, ("model", "categories")))
         if not levels or len(set(levels)) != len(levels):
             raise refusal(f"The list for '{name}' is empty or repeats a label.", "List each once.", "categories")
         given[names.index(name)] = tuple(levels)

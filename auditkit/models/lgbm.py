@@ -8,11 +8,12 @@ import numpy as np
 
 from auditkit.arrays import Floats
 from auditkit.data.table import Level
-from auditkit.models.boosting import Boosted, labelled, logistic
+from auditkit.models.boosting import Boosted, labelled
 from auditkit.models.fitted import Output
 from auditkit.models.inputs import given_levels, input_names, merge_levels, names_needed
 from auditkit.models.options import ModelOptions
 from auditkit.models.refusals import reading, refusal
+from auditkit.statistics import logistic
 
 _PROBABILITIES = ("binary", "multiclass", "multiclassova", "cross_entropy")
 

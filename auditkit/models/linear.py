@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Floats, Ints, slices
 from auditkit.data.table import Table
 from auditkit.models.model import Core, Model
 from auditkit.models.trees.ensemble import LOG, LOGISTIC, UNITS, Unreadable
@@ -33,8 +33,7 @@ class Linear:
         return np.vstack([block @ slopes for block in self._blocks(table)])
 
     def _blocks(self, table: Table) -> Iterator[Floats]:
-        starts = range(0, len(table), BLOCK_ROWS)
-        return map(self.core.matrix, (table.take(slice(start, start + BLOCK_ROWS)) for start in starts))
+        return (self.core.matrix(table.take(rows)) for rows in slices(len(table), BLOCK_ROWS))
 
 
 def read_linear(model: Model, table: Table) -> Linear | None:

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Floats, Ints, slices
 from auditkit.data.table import Input, Level, Table
 from auditkit.errors import InputError, Problem
 
@@ -150,13 +150,19 @@ class Model:
             return self.trees.what_if(table, questions)
         return by_prediction(self.predict, table, questions)
 
+    def whole_answers(self, table: Table, questions: Sequence[Question]) -> list[Floats]:
+        """For each question, rows by tries. For where all of them together are small."""
+        answers = [np.empty((len(table), question.width)) for question in questions]
+        for answer in self.what_if(table, questions):
+            answers[answer.question][answer.rows] = answer.scores
+        return answers
+
 
 def by_prediction(predict: Callable[[Table], Floats], table: Table, questions: Sequence[Question]) -> Iterator[Answer]:
     """Answer by building the changed rows and scoring them."""
     for index, question in enumerate(questions):
         step = max(1, BATCH_CELLS // (question.width * len(table.columns)))
-        for start in range(0, len(table), step):
-            rows = slice(start, min(start + step, len(table)))
+        for rows in slices(len(table), step):
             changed = np.repeat(table.values[rows, None, :], question.width, axis=1)
             tried = question.values if question.picks is None else question.values[question.picks[rows]]
             changed[:, :, question.features] = tried

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from auditkit.arrays import slices
 from auditkit.data.table import Input, Level, Table
 from auditkit.models.fitted import ROUNDING, Fitted, Output
 from auditkit.models.inputs import input_names, require_numbers, require_width, texts
@@ -69,7 +70,7 @@ def from_onnx(data: bytes, options: ModelOptions) -> Fitted:
         require_width(table, count)
         feeds = {port.name: _tensor(table, port, options) for port in ports}
         step = 1 if any(port.row_by_row for port in ports) else len(table)
-        batches = ({name: rows[at : at + step] for name, rows in feeds.items()} for at in range(0, len(table), step))
+        batches = ({name: cells[rows] for name, cells in feeds.items()} for rows in slices(len(table), step))
         return np.concatenate([run(batch) for batch in batches])
 
     dtypes = [port.dtype for port in ports for _ in port.columns]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auditkit.arrays import Bools, Floats, Ints, totals
+from auditkit.arrays import Bools, Floats, Ints, slices, totals
 from auditkit.data.table import Table
 from auditkit.models.libraries import library_of
 from auditkit.models.model import Core, Model
@@ -61,9 +61,9 @@ class Splits:
             falls = np.add(*sides) / e.cover[self.links[2]].mean()
             gains = totals(e.column[nodes], falls, len(self.source))
         return (
-            np.bincount(owner, minlength=self.features).astype(np.float64),
-            np.bincount(owner, e.cover[nodes], self.features).astype(np.float64),
-            np.bincount(self.source, gains, self.features).astype(np.float64),
+            totals(owner, None, self.features),
+            totals(owner, e.cover[nodes], self.features),
+            totals(self.source, gains, self.features),
         )
 
     def _own_gains(self) -> Floats | None:
@@ -127,8 +127,8 @@ class Splits:
         if len(e.base) > 1:
             roots = roots[e.output == (self.core.column or 0)]
         values, step = np.zeros(len(table) * self.features), max(1, WALKED_CELLS // len(table))
-        for start in range(0, len(roots), step):
-            for rows, nodes, reached in self._steps(seen, roots[start : start + step]):
+        for some in slices(len(roots), step):
+            for rows, nodes, reached in self._steps(seen, roots[some]):
                 cells = rows * self.features + self.source[e.column[nodes]]
                 np.add.at(values, cells, self.means[reached] - self.means[nodes])
         negated = e.link is LOGISTIC and len(e.base) == 1 and self.core.column == 0

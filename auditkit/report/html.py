@@ -16,15 +16,13 @@ from pydantic import BaseModel
 from auditkit.errors import InputError, Problem
 from auditkit.narrative import governance, vocabulary
 from auditkit.report.blocks import Chapter, Figure
-from auditkit.report.chapters.catalogue import chapters
 from auditkit.report.charts.svg import to_svg
 from auditkit.report.first_page import first_page
 from auditkit.report.press import in_background
-from auditkit.report.slots import Drawings, filled, slot
+from auditkit.report.slots import Drawings, slot
 from auditkit.resources import bundled
 from auditkit.results.governance import Presentation
-from auditkit.results.results import Results
-from auditkit.results.stored import Stored, store
+from auditkit.results.stored import Stored
 from auditkit.results.wording import capital
 from auditkit.text import one_line
 
@@ -99,12 +97,6 @@ def template(overrides: Path | None) -> Template:
         raise InputError(
             Problem(f"The template is not valid: {error.message}", file=error.filename, line=error.lineno)
         ) from None
-
-
-def to_html(source: Results | Stored, overrides: Path | None = None) -> str:
-    stored = source if isinstance(source, Stored) else store(source)
-    with page_being_drawn(stored, overrides, chapters(stored.results)) as (page, drawings):
-        return filled(page, drawings)
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """A YAML file as plain text values, with the line of each. Types come later, from the schema, so `no` stays "no"."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from auditkit.errors import InputError, Problem, suggest
+from auditkit.errors import InputError, Problem, collecting, suggest
 from auditkit.options import Location, known_keys
 
 MOST_BYTES = 1_000_000
@@ -46,6 +46,16 @@ class Document:
         except ValidationError as error:
             problems = [_problem(kind, detail) for detail in error.errors()]
             raise InputError(*self.locate(replace(p, field=prefix + p.field) for p in problems)) from None
+
+    def parse_sound(self, kind: type[ModelT], faults: Callable[[ModelT], Iterable[Problem]]) -> ModelT:
+        """Raises the faults of the reading and of the types, or else those of the reading and of the content."""
+        problems = list(self.problems)
+        with collecting(problems):
+            parsed = self.parse(kind)
+            problems += faults(parsed)
+        if problems:
+            raise InputError(*self.locate(problems))
+        return parsed
 
 
 class _TooLarge(Exception):

@@ -9,12 +9,12 @@ from typing import Annotated, Any
 from pydantic import Field, StringConstraints, field_validator
 
 from auditkit.checks.catalogue import CHECKS
-from auditkit.errors import InputError, Problem, suggest
+from auditkit.errors import Problem
 from auditkit.explainers.settings import Settings
 from auditkit.options import Options
 from auditkit.spec.document import Document
-from auditkit.spec.spec import Checks, Explainers, Spec
-from auditkit.spec.validation import limit_problems
+from auditkit.spec.spec import Checks, Explainers
+from auditkit.spec.validation import limit_problems, no_such_check
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -72,22 +72,16 @@ class Policy:
 
 
 def parse_policy(document: Document) -> Policy:
-    try:
-        options = document.parse(PolicyOptions)
-    except InputError as error:
-        raise InputError(*document.problems, *error.problems) from None
-    limits = limit_problems(Spec.model_construct(checks=options.checks))  # type: ignore[call-arg]
-    if problems := document.locate([*document.problems, *limits, *_waiver_problems(options)]):
-        raise InputError(*problems)
-    return Policy(document, options)
+    return Policy(document, document.parse_sound(PolicyOptions, _problems))
 
 
-def _waiver_problems(options: PolicyOptions) -> Iterator[Problem]:
+def _problems(options: PolicyOptions) -> Iterator[Problem]:
+    yield from limit_problems(options.checks)
     for place, waiver in enumerate(options.waivers):
         name, _, rest = waiver.finding.partition("/")
         field = ("waivers", place, "finding")
         if name not in CHECKS:
-            yield Problem(f"There is no check '{name}'.", suggest(name, CHECKS), field=field)
+            yield no_such_check(name, field)
             continue
         measure = next((m for m in CHECKS[name].measures if m.name == rest.partition("/")[0]), None)
         if measure is None:

@@ -69,6 +69,10 @@ class Choice(Options):
         return {name: options for name, options in self if name in self.model_fields_set}
 
 
+def named_in(choice: Choice | None) -> dict[str, Any]:
+    return choice.named() if choice else {}
+
+
 def _choice(title: str, options: Mapping[str, type[Options]]) -> type[Choice]:
     fields: dict[str, Any] = {name: (kind, Field(default_factory=kind)) for name, kind in options.items()}
     return create_model(title, __base__=Choice, **fields)

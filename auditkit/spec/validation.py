@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 
 from auditkit.checks.catalogue import CHECKS
-from auditkit.errors import Problem, suggest
+from auditkit.errors import Problem, no_such_input, suggest
 from auditkit.explainers.catalogue import EXPLAINERS
 from auditkit.explainers.study import Study
-from auditkit.options import FeatureName, names_in
+from auditkit.options import FeatureName, Location, names_in
 from auditkit.results.findings import breaches
-from auditkit.spec.spec import Spec
+from auditkit.spec.spec import Choice, Spec, named_in
 
 
-def limit_problems(spec: Spec) -> Iterator[Problem]:
-    for name, options in (spec.checks.named() if spec.checks else {}).items():
+def limit_problems(checks: Choice | None) -> Iterator[Problem]:
+    for name, options in named_in(checks).items():
         check, field = CHECKS[name], ("checks", name)
         first = check.measures[0].name
         if options.given() and getattr(options, first):
@@ -33,14 +33,18 @@ def limit_problems(spec: Spec) -> Iterator[Problem]:
                     )
 
 
+def no_such_check(name: str, field: Location) -> Problem:
+    return Problem(f"There is no check '{name}'.", suggest(name, CHECKS), field=field)
+
+
 def name_problems(spec: Spec, inputs: list[str]) -> Iterator[Problem]:
     for field, name in names_in(spec, FeatureName):
         if name not in inputs:
-            yield Problem(f"The model has no input '{name}'.", suggest(name, inputs), field=field)
+            yield no_such_input(name, inputs, field)
     described = [*inputs, *spec.protected, *filter(None, [spec.data.target, spec.data.period])]
     for name in spec.features:
         if name not in described:
-            yield Problem(f"The model has no input '{name}'.", suggest(name, inputs), field=("features", name))
+            yield no_such_input(name, inputs, ("features", name))
 
 
 def study_problems(spec: Spec, study: Study) -> Iterator[Problem]:
@@ -58,11 +62,11 @@ def study_problems(spec: Spec, study: Study) -> Iterator[Problem]:
         cause = f"The cut-off declines those with a {output.adverse} probability of a {prediction.positive_is} outcome."
         yield Problem(cause, "Check its side, and data.positive.", field=("prediction", "positive_is"))
     for block, choice, parts in (("explainers", spec.explainers, EXPLAINERS), ("checks", spec.checks, CHECKS)):
-        for name in choice.named() if choice else ():
+        for name in named_in(choice):
             for need in parts[name].needs:
                 if not need.met(study):
                     yield Problem(f"'{name}' needs {need.what}.", "Supply that, or take it out.", field=(block, name))
-    for name in spec.explainers.named() if spec.explainers else ():
+    for name in named_in(spec.explainers):
         if all(need.met(study) for need in EXPLAINERS[name].needs):
             yield from EXPLAINERS[name].problems(study)
     for check in CHECKS.values():

@@ -60,10 +60,6 @@ def threads() -> int:
     return int(numba.config.NUMBA_NUM_THREADS)
 
 
-def spans(count: int, step: int) -> list[slice]:
-    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
-
-
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
     """Results in order, computed a few ahead of the reader. No thread outlives the call, so a later fork is safe."""
     jobs = iter(jobs)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from auditkit.arrays import Bools, Floats, Ints
+from auditkit.arrays import Bools, Floats, Ints, slices
 from auditkit.trees.forest import Bins
 from auditkit.trees.lanes import LANES
 from auditkit.trees.pairs import add_pair_values
 from auditkit.trees.paths import Game
 from auditkit.trees.quadrature import path_values
-from auditkit.trees.runtime import run_all, spans
+from auditkit.trees.runtime import run_all
 from auditkit.trees.tables import CODE_BITS, add_table_values
 
 
@@ -57,4 +57,4 @@ def add_shapley_values(game: Game, bins: Bins, background: Bins | None, weights:
             add_pair_values(game, unfinished, CODE_BITS, bins[blocks], background, lanes, part)
 
     if len(rest) or len(unfinished):
-        run_all(walk, spans(len(bins), min(len(bins) // 8 + 1, 16)))
+        run_all(walk, slices(len(bins), min(len(bins) // 8 + 1, 16)))

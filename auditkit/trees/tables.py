@@ -10,13 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Floats, Ints, slices
 from auditkit.trees.forest import Bins
 from auditkit.trees.lanes import LANES, OCTET, load_octet, store
 from auditkit.trees.pairs import shapley_weights
 from auditkit.trees.patches import DENSE_PLAYERS, tabulate_patches
 from auditkit.trees.paths import Game, gauss_rules
-from auditkit.trees.runtime import aligned, kernel, run_all, spans, threads
+from auditkit.trees.runtime import aligned, kernel, run_all, threads
 
 CODE_BITS = 30
 BATCH_BYTES = 2**25
@@ -91,8 +91,8 @@ def add_table_values(
             _look_up(plan, entries, tables, part.start, part.stop, np.empty((len(plan) + 3, 2), dtype=np.int64), sums)
 
         run_all(tabulate, range(len(scratches)))
-        run_all(look_up, spans(rows, min(rows // threads() + 1, 2**13)))
-    for part in spans(rows, 2**13 // len(sums) + 1):
+        run_all(look_up, slices(rows, min(rows // threads() + 1, 2**13)))
+    for part in slices(rows, 2**13 // len(sums) + 1):
         out[part] += sums[:, part].transpose(1, 0, 2).reshape(-1, len(sums) * OCTET)[:, : game.players]
 
 

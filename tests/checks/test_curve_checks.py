@@ -5,8 +5,7 @@ from auditkit.checks.trust.masked_effects import cancelled
 from auditkit.explainers.ale import AleOptions
 from auditkit.explainers.pdp import PdpOptions
 from auditkit.narrative.curves import effect_words
-from auditkit.report.html import to_html
-from tests.helpers import audit_of, check, normal, study_of
+from tests.helpers import audit_of, check, normal, study_of, to_html
 
 X = normal(1000, 3)
 

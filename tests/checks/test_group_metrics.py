@@ -4,8 +4,9 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from auditkit.checks.performance import metrics
 from auditkit.checks.performance.drift import psi
-from auditkit.checks.performance.fitting import logit, regress
+from auditkit.checks.performance.fitting import regress
 from auditkit.checks.performance.metrics import Scored
+from auditkit.statistics import log_odds
 
 
 def counts(events, rows, score=0.01):
@@ -44,8 +45,8 @@ def test_intervals_and_slope_match_statsmodels(rows):
     api = pytest.importorskip("statsmodels.api")
     wilson = api.stats.proportion_confint(14, 25, method="wilson")
     assert metrics.rate(counts(14, 25)).estimate().interval == pytest.approx(wilson)
-    fit = api.Logit(rows.outcome, api.add_constant(logit(rows.scores))).fit(disp=0, cov_type="HC0")
-    ours = regress(logit(rows.scores), rows.outcome, np.ones(len(rows)), True)
+    fit = api.Logit(rows.outcome, api.add_constant(log_odds(rows.scores))).fit(disp=0, cov_type="HC0")
+    ours = regress(log_odds(rows.scores), rows.outcome, np.ones(len(rows)), True)
     np.testing.assert_allclose(ours, [fit.params, fit.bse], atol=1e-5)
 
 

@@ -156,12 +156,14 @@ def test_limits_on_cells_columns_and_categories(read):
 
 CAPPED = """
 import pathlib, resource, sys
-from auditkit.data.files import column_names
+from auditkit.data.cells import Expected
+from auditkit.data.files import read_cells
+from auditkit.data.options import DataOptions
 from auditkit.errors import InputError
 resource.setrlimit(resource.RLIMIT_DATA, (3 * 2**30, 3 * 2**30))
 for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
     try:
-        column_names(path)
+        read_cells(path, Expected(), DataOptions(path=str(path)))
     except InputError as error:
         print(error)
 """

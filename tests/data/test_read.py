@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from auditkit.data.files import column_names
 from auditkit.data.options import DataOptions
 from auditkit.data.read import read_samples
 from auditkit.data.sample import Request
@@ -275,11 +274,6 @@ def test_day_and_month_are_never_guessed(read):
     with pytest.raises(InputError, match=r"could be 2024-02-01 or 2024-01-02.*data.dates"):
         read(text, period="y")
     assert read(text, period="y", dates="month-first").audit.extras.columns[0].levels == ("2024-01-02", "2024-01-03")
-
-
-def test_column_names(tmp_path):
-    (tmp_path / "rows.csv").write_text("Loans\n, a ,b\n0,1,2\n", encoding="utf-8")
-    assert column_names(tmp_path / "rows.csv") == ["a", "b"]
 
 
 def test_public_tables_read_as_pandas_reads_them(public_data):

@@ -3,8 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from auditkit.data.table import Column
-from auditkit.explainers.binning import OTHER, bin_column, publishable_counts, roundest
+from auditkit.explainers.binning import bin_column, publishable_counts, roundest
 from auditkit.explainers.settings import FeatureOptions
+from auditkit.results.explanation import OTHER
 
 
 def bins_of(values, column=None, **options):

@@ -8,8 +8,7 @@ import auditkit
 from auditkit.explainers.ale import ALE
 from auditkit.explainers.pdp import PDP, PdpOptions
 from auditkit.narrative.curves import caption, effect_words, shown_curves
-from auditkit.report.html import to_html
-from tests.helpers import audit_of, normal, study_of
+from tests.helpers import audit_of, normal, study_of, to_html
 
 
 def related(rows, correlation, seed=0):

@@ -10,8 +10,7 @@ from sklearn.ensemble import RandomForestClassifier
 import auditkit
 from auditkit.narrative.curves import shown_curves
 from auditkit.report.chapters.explanations import curves, drivers
-from auditkit.report.html import to_html
-from tests.helpers import check, study_of
+from tests.helpers import check, study_of, to_html
 
 RELATIONSHIPS = ["Not-in-family", "Unmarried", "Other-relative", "Own-child", "Husband", "Wife"]
 

@@ -11,8 +11,7 @@ from sklearn.tree import DecisionTreeRegressor
 import auditkit
 from auditkit.explainers.readability import readability
 from auditkit.explainers.surrogate import SURROGATE
-from auditkit.report.html import to_html
-from tests.helpers import audit_of, check, normal, study_of
+from tests.helpers import audit_of, check, normal, study_of, to_html
 
 RNG = np.random.default_rng(0)
 X = normal(600, 2).assign(age=RNG.integers(20, 60, 600), job=RNG.choice(["fixed", "temp"], 600, p=[0.7, 0.3]))

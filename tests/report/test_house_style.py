@@ -23,11 +23,10 @@ import auditkit
 from auditkit.narrative.methods import EXPLAINERS
 from auditkit.report.blocks import Chapter, Table
 from auditkit.report.first_page import first_page
-from auditkit.report.html import to_html
 from auditkit.report.pdf import load_weasyprint
 from auditkit.report.tables import to_tables
 from auditkit.text import markdown
-from tests.helpers import ROOT, normal, write_spec
+from tests.helpers import ROOT, normal, to_html, write_spec
 
 NASTY = "=cmd|' /C calc'!A0 <img src=x> [a](b) *b* @all \x1b[31m\x00\u202e"
 UNDRAWN = "\u0378"
@@ -126,7 +125,7 @@ def test_page_one_is_one_page_at_its_fullest(audit, monkeypatch, letters, headli
     )
     monkeypatch.setattr("auditkit.report.html.first_page", lambda results: fullest)
     empty = [Chapter("findings", "", []), Chapter("policy", "", [])]
-    monkeypatch.setattr("auditkit.report.html.chapters", lambda results: empty)
+    monkeypatch.setattr("auditkit.report.chapters.catalogue.chapters", lambda results: empty)
     html = to_html(audit.stored)
     assert "contents" in load_weasyprint().HTML(string=html).render().pages[1].anchors
 

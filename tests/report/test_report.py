@@ -7,8 +7,7 @@ from pypdf import PdfReader
 
 import auditkit
 from auditkit.report.first_page import first_page
-from auditkit.report.html import to_html
-from tests.helpers import audit_of, normal, write_spec
+from tests.helpers import audit_of, normal, to_html, write_spec
 
 CORE = {"feature_correlation": {}, "importance_stability": {}, "surrogate_fidelity": {}}
 

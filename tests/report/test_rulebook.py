@@ -1,7 +1,7 @@
 import pytest
 
-from auditkit.audit.rulebook import rules
 from auditkit.errors import InputError
+from auditkit.report.chapters.appendices import rules
 from auditkit.report.chapters.decisions.rulebook import appendix
 from auditkit.results.rulebook import Rulebook
 from tests.helpers import audit_of, normal

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from auditkit.arrays import slices
 from auditkit.data.sample import Sample
 from auditkit.data.stream import Sampled, batch_rows
 from auditkit.data.table import Table
@@ -87,7 +88,7 @@ def blocks_of(data: Sampled, size: int) -> Iterator[tuple[Table, NDArray[Any]]]:
     at_once = size * max(1, batch_rows(len(data.audit.table.columns)) // size)
     for at, batch in enumerate(data.batches(at_once)):
         ids = ids_of(batch, at * at_once)
-        for start in range(0, len(batch), size):
+        for rows in slices(len(batch), size):
             # One layout in memory whatever the source, since the rounding of a product depends on it.
-            values = np.asfortranarray(batch.table.values[start : start + size])
-            yield batch.table.holding(values), ids[start : start + size]
+            values = np.asfortranarray(batch.table.values[rows])
+            yield batch.table.holding(values), ids[rows]

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from auditkit.arrays import Floats
-from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
+from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading, unsure
 from auditkit.checks.decisions.sweeps import badness_curves, rounding, swept_rows
 from auditkit.errors import Problem
 from auditkit.explainers.changes import is_ordered, rising_values, size_of
@@ -42,7 +42,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         name, values = study.names[j], rising_values(study, j, POINTS)
         if len(values) < 2:
             text = f"The direction of the effect of {terms.label(name)} cannot be tested on under two values."
-            readings.append(Reading(REVERSALS, None, text, text, 0, subject=[name]))
+            readings.append(unsure(REVERSALS, text, 0, subject=[name]))
             continue
         known = ~np.isnan(size_of(table.columns[j], table.values[:, j]))
         rows = swept_rows(study, "monotonicity", POINTS * len(features), known)

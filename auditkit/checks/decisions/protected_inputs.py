@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from pydantic import Field
 
-from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
+from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading, estimated, unsure
 from auditkit.checks.decisions.sweeps import badness_curves, rounding, swept_rows
 from auditkit.data.names import fold
 from auditkit.explainers.changes import protected_features, rising_values
@@ -61,7 +61,7 @@ def _use(study: Study, feature: int, attribute: str) -> Reading:
     what = f"{terms.label(name)}, {kind}"
     if len(values) < 2:
         text = f"The model is handed {what}. With one value in these rows, the effect cannot be measured."
-        return Reading(USE, None, text, text, 0, subject=[name])
+        return unsure(USE, text, 0, subject=[name])
     rows = swept_rows(study, "protected_inputs", len(values))
     curves, weights = badness_curves(study, rows, feature, values), study.sample.weights[rows]
     reach = np.ptp(curves, axis=1)
@@ -78,7 +78,7 @@ def _use(study: Study, feature: int, attribute: str) -> Reading:
         declined = study.declined(study.adverse_sign * curves)
         decides = mean(np.ptp(declined.astype(float), axis=1), weights)
         message += f", and can change the decision for {percent(decides)}"
-    return Reading(USE, moved.value, headline, f"{message}.", len(rows), moved.interval, [name])
+    return estimated(USE, moved, headline, f"{message}.", len(rows), [name])
 
 
 def _age(study: Study, feature: int, older: float) -> Reading:
@@ -96,7 +96,7 @@ def _age(study: Study, feature: int, older: float) -> Reading:
         text = (
             f"The model takes {label}. Whether that counts against those of {number(older)} or more is open: {cause}."
         )
-        return Reading(AGE, None, text, text, 0, subject=[name])
+        return unsure(AGE, text, 0, subject=[name])
     ages = np.union1d(ages, [older])
     rows = swept_rows(study, "protected_inputs", len(ages))
     curves, weights = badness_curves(study, rows, feature, ages), study.sample.weights[rows]
@@ -112,7 +112,7 @@ def _age(study: Study, feature: int, older: float) -> Reading:
         f"than at the most favoured younger one, by up to {terms.output.show_change((worst_old - best_young).max())}. "
         f"For {percent(mean(decides, weights))} that would change the decision."
     )
-    return Reading(AGE, against.value, headline, message, len(rows), against.interval, [name])
+    return estimated(AGE, against, headline, message, len(rows), [name])
 
 
 PROTECTED_INPUTS = Check(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit.arrays import Bools, Floats, Ints
-from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.check import Check, Measure, Outcome, Reading, estimated, unsure
 from auditkit.checks.decisions import reason_tests as tests
 from auditkit.checks.decisions.reason_options import ReasonOptions, chosen_reasoner
 from auditkit.data.names import fold
@@ -21,7 +21,7 @@ from auditkit.results.findings import Limits
 from auditkit.results.reasons import BASELINES, Gains, Reasons, ReasonUse
 from auditkit.results.results import CheckText
 from auditkit.results.wording import capital, percent
-from auditkit.statistics import mean, ratio, share
+from auditkit.statistics import mean, mean_estimate, share
 
 SIGN = Measure("sign", "Declines with a reason that in fact helped", "higher", Limits(warn=0.1), "share", (0, 1))
 OMISSION = Measure("omission", "Declines with a weightier reason unstated", "higher", Limits(warn=0.1), "share", (0, 1))
@@ -60,7 +60,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     options, declined = study.options(ReasonOptions), study.declined(study.scores) & (study.sample.weights > 0)
     if declined.sum() < FEWEST:
         text = f"Under ten of the {study.terms.rows} are declined, so the reasons cannot be tested."
-        return Outcome([Reading(SIGN, None, text, text, len(study.sample)), *_mapping(study)])
+        return Outcome([unsure(SIGN, text, len(study.sample)), *_mapping(study)])
     own = thinned(study, chosen_reasoner(study))
     most = options.rows or min(affordable_rows(study, own, times=3), MOST_COSTS // len(own.groups))
     rows = study.some_rows("reason_codes", most, declined)
@@ -89,7 +89,7 @@ def _share(measure: Measure, hits: Bools, weights: Floats, claim: str, more: str
     """`claim` has {} where the share of the declines goes."""
     found = share(hits, weights)
     text = claim.format(f"{percent(found.value)} of declines" if found.value else "no decline")
-    return Reading(measure, found.value, text, f"{text} {more}".strip(), len(hits), found.interval)
+    return estimated(measure, found, text, f"{text} {more}".strip(), len(hits))
 
 
 def _coverage(listed: Ints, weights: Floats) -> Reading:
@@ -114,7 +114,7 @@ def _accuracy(declines: Declines, options: ReasonOptions) -> tuple[list[Reading]
     study, own, told = declines.study, declines.reasoner, declines.stated.sum(axis=1) > 0
     if told.sum() < FEWEST:
         text = "Under ten declines have a known reason, so whether the reasons are accurate cannot be tested."
-        return [Reading(SIGN, None, text, text, len(told))], None
+        return [unsure(SIGN, text, len(told))], None
     table, stated, costs = declines.table.take(told), declines.stated[told], declines.costs[told]
     weights, scores = declines.weights[told], declines.scores[told]
     # Our own reasons would pass any test against the values that ranked them, so they face another judge.
@@ -128,7 +128,7 @@ def _accuracy(declines: Declines, options: ReasonOptions) -> tuple[list[Reading]
 
     gains = tests.gains(study, own, table, scores, stated, costs)
     averages = gains @ weights / weights.sum()
-    lead = ratio(gains[0] - gains[1 + np.argmax(averages[1:])], np.ones(len(weights)), weights)
+    lead = mean_estimate(gains[0] - gains[1 + np.argmax(averages[1:])], weights)
     show = study.terms.output.show_change
     headline = (
         f"Removing the stated reasons helps declines {'more' if lead.value > 0 else 'no more'} than removing others."
@@ -141,7 +141,7 @@ def _accuracy(declines: Declines, options: ReasonOptions) -> tuple[list[Reading]
     return [
         _share(SIGN, helped, weights, "In {}, a stated reason in fact helped the applicant.", how),
         _share(OMISSION, outweighed, weights, "In {}, a reason left out clearly outweighs a stated one.", how),
-        Reading(FIDELITY, lead.value, headline, message, len(weights), lead.interval),
+        estimated(FIDELITY, lead, headline, message, len(weights)),
     ], Gains(stated=averages[0], next_ranked=averages[1], random=averages[2])
 
 

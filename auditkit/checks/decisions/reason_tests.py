@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from auditkit.arrays import Bools, Floats, Ints
+from auditkit.arrays import Bools, Floats, Ints, slices
 from auditkit.checks.decisions.reason_options import ReasonOptions
 from auditkit.data.names import fold
 from auditkit.data.table import Table
 from auditkit.explainers.reasons import NONE, Reasoner
 from auditkit.explainers.study import Study
 from auditkit.models.model import BATCH_CELLS, Question
+from auditkit.statistics import log_odds, midranks
 
 UNKNOWN = -2
 """A reason that was sent, and that the spec does not know."""
@@ -59,7 +60,7 @@ def direct_costs(study: Study, reasoner: Reasoner, table: Table, scores: Floats)
     odds = study.terms.output.probability and not (trees and trees.scale == "probability")
 
     def additive(outputs: Floats) -> Floats:
-        return np.log((outputs + 1e-9) / (1 + 1e-9 - outputs)) if odds else outputs
+        return log_odds(outputs, 1e-9) if odds else outputs
 
     few, questions = len(against) <= REFERENCE_VALUES, []
     shares = against.weights / against.weights.sum() if few else np.full(REFERENCE_VALUES, 1 / REFERENCE_VALUES)
@@ -68,7 +69,7 @@ def direct_costs(study: Study, reasoner: Reasoner, table: Table, scores: Floats)
         if not few:
             order = np.lexsort(values.T)
             reached = np.cumsum(against.weights[order])
-            values = values[order[np.searchsorted(reached, (np.cumsum(shares) - shares / 2) * reached[-1])]]
+            values = values[order[np.searchsorted(reached, midranks(shares) * reached[-1])]]
         questions.append(Question(group, values))
     costs = np.repeat(additive(scores)[:, None], len(questions), axis=1)
     for answer in study.model.what_if(table, questions):
@@ -105,7 +106,7 @@ def gains(study: Study, reasoner: Reasoner, table: Table, scores: Floats, stated
     row = np.repeat(np.arange(len(table)), draws)
     others = rng.choice(len(against), len(row), p=against.weights / against.weights.sum())
     moved, step = np.empty((3, len(row))), max(1, BATCH_CELLS // len(table.columns))
-    for part in (slice(start, start + step) for start in range(0, len(row), step)):
+    for part in slices(len(row), step):
         own, said, theirs = table.values[row[part]], stated[row[part]], against.table.values[others[part]]
         rivals = (_unstated(said, merit) for merit in (costs[row[part]], rng.random(said.shape)))
         for i, chosen in enumerate((said, *rivals)):

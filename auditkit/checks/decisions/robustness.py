@@ -1,23 +1,24 @@
 """How many decisions flip under small, plausible noise."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
 
 from auditkit.arrays import Floats, Ints
-from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
+from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading, unsure
 from auditkit.checks.decisions.sweeps import MOST_CELLS, rounding, swept_rows
 from auditkit.checks.idle_limits import no_idle_limits
 from auditkit.explainers.changes import measurements, nudged
 from auditkit.explainers.part import MODEL, Need
 from auditkit.explainers.study import Study
-from auditkit.models.model import Question, by_prediction
+from auditkit.models.model import Question
 from auditkit.results.decisions import Robustness
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.wording import number, percent
-from auditkit.statistics import effective_rows, mean, ratio
+from auditkit.statistics import effective_rows, mean, mean_estimate, ratio
 
 FLIPS = Measure("flips", "Decisions that small noise flips", "higher", Limits(warn=0.05), "share", (0, 1))
 SHIFT = Measure(
@@ -42,7 +43,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     table, weights = study.sample.table.take(rows), study.sample.weights[rows]
     if effective_rows(weights) < FEWEST_ROWS:
         text = "There are too few rows to test the effect of noise."
-        return Outcome([Reading(FLIPS if deciding else SHIFT, None, text, text, len(rows))])
+        return Outcome([unsure(FLIPS if deciding else SHIFT, text, len(rows))])
 
     scores = study.model.rescore(table)
     noisy = np.column_stack([study.model.rescore(nudged(study, table, noise, rng)) for _ in range(DRAWS)])
@@ -52,13 +53,13 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     moves = f"typically moves the {terms.output.label} by {terms.output.show_change(typical)}"
     if deciding:
         flips = (study.declined(noisy) != study.declined(scores)[:, None]).mean(axis=1)
-        found = ratio(flips, np.ones(len(rows)), weights)
+        found = mean_estimate(flips, weights)
         headline = f"Small errors in the inputs change {percent(found.value)} of decisions."
         message = f"{how} changes {percent(found.value)} of decisions, and {moves}."
         reading = Reading(FLIPS, found.value, headline, message, len(rows), (max(0, found.low), min(1, found.high)))
     elif np.ptp(scores) == 0:
         text = "The model’s output is the same for every row, so there is no spread to compare noise with."
-        reading = Reading(SHIFT, None, text, text, len(rows))
+        reading = unsure(SHIFT, text, len(rows))
     else:
         found = ratio(squares, (scores - mean(scores, weights)) ** 2, weights)
         value, low, high = np.sqrt(np.maximum(0, [found.value, found.low, found.high]))
@@ -79,11 +80,9 @@ def _squares(study: Study, changes: Floats) -> Floats:
 def _by_feature(study: Study, rows: Ints, noise: float) -> dict[str, float]:
     table, features = study.sample.table.take(rows), list(measurements(study))
     noisy, own = nudged(study, table, noise, study.rng("noise by input")), np.arange(len(rows))[:, None]
-    changes = np.empty((len(features), len(rows)))
     questions = [Question((j,), noisy.values[:, [j]], own) for j in features]
     # With one try for each row, a tree kernel would save nothing.
-    for answer in by_prediction(study.model.predict, table, questions):
-        changes[answer.question, answer.rows] = answer.scores[:, 0] - study.scores[rows[answer.rows]]
+    changes = np.hstack(replace(study.model, trees=None).whole_answers(table, questions)).T - study.scores[rows]
     sizes = [np.sqrt(mean(squares, study.sample.weights[rows])) for squares in _squares(study, changes)]
     return {study.names[features[i]]: sizes[i] for i in np.argsort(np.negative(sizes), kind="stable")}
 

@@ -16,9 +16,7 @@ def swept_rows(study: Study, part: str, calls_per_row: int, among: Bools | None 
 
 def badness_curves(study: Study, rows: Ints, feature: int, values: Floats) -> Floats:
     """Rows by values: the output, with its sign set so that higher is worse for the applicant."""
-    curves = np.empty((len(rows), len(values)))
-    for answer in study.model.what_if(study.sample.table.take(rows), [Question((feature,), values[:, None])]):
-        curves[answer.rows] = answer.scores
+    (curves,) = study.model.whole_answers(study.sample.table.take(rows), [Question((feature,), values[:, None])])
     return study.adverse_sign * curves
 
 

@@ -175,7 +175,7 @@ def _with_ids(sample: Sample, keys: Hashes) -> Any:
 
 
 def _of_rows(study: Study, measure: Measure, copies: Bools, what: str, more: str) -> Candidate:
-    share, count = mean(copies.astype(float), study.sample.weights), int(copies.sum())
+    share, count = mean(copies, study.sample.weights), int(copies.sum())
     headline = f"Of the {study.terms.rows} audited, {FEW if is_few(count) else percent(share)} {what}."
     message = f"{headline} Matches that chance could explain are not counted. {more}"
     return Candidate(Reading(measure, share, headline, message, len(copies)), count < FEWEST_COPIES, is_few(count))

@@ -47,7 +47,7 @@ def examine_input(study: Study, j: int) -> Examined:
     few: dict[str, str] = {}
 
     def note(fact: str, among: Bools, weights: Floats = weights) -> float:
-        facts[fact] = mean(among.astype(float), weights)
+        facts[fact] = mean(among, weights)
         if is_few(int(np.count_nonzero(weights[among]))):
             few[fact] = FEW
         return facts[fact]

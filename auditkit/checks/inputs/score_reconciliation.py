@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from auditkit.arrays import Bools, Floats, Ints
-from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
+from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading, unsure
 from auditkit.checks.inputs.rounding import Rounding, rounding_of
 from auditkit.checks.inputs.sentinels import CODES
 from auditkit.checks.inputs.small_counts import is_few, rounded_up
@@ -20,6 +20,7 @@ from auditkit.results.findings import Limits
 from auditkit.results.inputs import FEW, Reconciliation, count_text
 from auditkit.results.results import CheckText
 from auditkit.results.wording import number, percent
+from auditkit.statistics import log_odds, logistic
 
 MISMATCH = Measure("mismatch", "Rows whose production score differs", "higher", Limits(fail=0), "share", (0, 1))
 SCORE = Need(lambda study: study.sample.score is not None, "the scores that production gave (data.score)")
@@ -40,7 +41,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     rows, noun = np.flatnonzero(~np.isnan(study.sample.score)), study.terms.rows
     if not len(rows):
         text = "The column of production scores is empty, so the model could not be compared with it."
-        return Outcome([Reading(MISMATCH, None, text, text, 0)])
+        return Outcome([unsure(MISMATCH, text, 0)])
     production, scores = study.sample.score[rows], study.scores[rows]
     rounding, tolerance = rounding_of(production), study.options(ReconciliationOptions).tolerance
     if study.model.probability and np.isin(production, (0, 1)).all():
@@ -136,10 +137,9 @@ def _candidates(study: Study, rows: Ints, comes_near: Callable[[Floats], bool]) 
         if len(model.classes) <= 2:
             yield "the probability of the other class", 1 - scores
             yield "the probability of the other class, as a percentage", 100 * (1 - scores)
-        inside = np.clip(scores, 1e-15, 1 - 1e-15)
-        yield "margins (log-odds), where the model gives probabilities", np.log(inside / (1 - inside))
+        yield "margins (log-odds), where the model gives probabilities", log_odds(scores)
     else:
-        yield "probabilities, where the model gives margins (log-odds)", np.exp(-np.logaddexp(0, -scores))
+        yield "probabilities, where the model gives margins (log-odds)", logistic(scores)
     # The model may refuse any of these, which only rules the cause out.
     for name, predict in other_readings(model).items():
         with suppress(InputError):

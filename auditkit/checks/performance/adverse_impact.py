@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.check import Check, Measure, Outcome, Reading, estimated, unsure
 from auditkit.checks.idle_limits import no_idle_limits
 from auditkit.checks.performance import metrics
 from auditkit.checks.performance.groups import Groups, all_groups, group_problems
 from auditkit.checks.performance.metrics import Metric, Scored, Stat, by_group, difference, quotient
-from auditkit.checks.performance.outcomes import blurred, enough, has_small_cell, known, predicts, reading
+from auditkit.checks.performance.outcomes import blurred, enough, has_small_cell, known, predicts
 from auditkit.explainers.part import PROTECTED
 from auditkit.explainers.study import Study
 from auditkit.results.findings import OPEN, Limits, status_of
@@ -36,7 +36,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
             attributes.append(_compare(study, groups, among, limits, readings))
         else:
             text = f"The groups by {study.terms.label(groups.name)} cannot be compared: that takes two of ten or more."
-            readings.append(Reading(first, None, text, text, len(study.sample), subject=(groups.name,)))
+            readings.append(unsure(first, text, len(study.sample), subject=(groups.name,)))
     raised = [r for r in readings if status_of(r.value, r.interval, limits[r.measure.name], r.measure.worse) in OPEN]
     if not any(r.measure is first for r in raised):
         worst = (min if first is RATIO else max)(
@@ -86,13 +86,13 @@ def _compare(
                 ratio = blurred(ratio, 0.05 if small[i] or small[base] else 0.001) if rounded else ratio
                 headline = f"For {who} the model approves {said[i]}, against {said[base]} for {whom}."
                 message = f"{headline} The ratio is {span(ratio)}, on {'about ' * rounded}{rows:,} {study.terms.rows}."
-                readings.append(reading(RATIO, ratio, headline, message, rows, subject))
+                readings.append(estimated(RATIO, ratio, headline, message, rows, subject))
             else:
                 side = "higher" if gap.value > 0 else "lower"
                 headline = f"The {study.terms.output.label} is {side} on average for {who} than for {whom}."
                 message = f"{headline} The gap is {fixed(abs(gap.value))} standard deviations."
                 size = metrics.magnitude(gap).estimate(among)
-                readings.append(reading(SCORE_GAP, size, headline, message, rows, subject))
+                readings.append(estimated(SCORE_GAP, size, headline, message, rows, subject))
             tests: list[tuple[Measure, list[Stat | None], Callable[[Stat, Stat], Stat], int, str]] = [
                 (AUC_GAP, fits, lambda own, other: difference(other, own), 0, "Its AUC")
                 if study.classes
@@ -105,7 +105,7 @@ def _compare(
                     if metrics.stands_out(estimate, chance, limits[measure.name]):
                         headline = f"The model’s accuracy differs between {who} and {whom}."
                         message = f"{headline} {name} is {fixed(own.value)} against {fixed(other.value)}."
-                        readings.append(reading(measure, estimate, headline, message, rows, subject))
+                        readings.append(estimated(measure, estimate, headline, message, rows, subject))
         fit, level = fits[i], levels[i]
         table.append(
             Group(

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from auditkit import statistics
-from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.check import Check, Measure, Outcome, Reading, estimated
 from auditkit.checks.idle_limits import no_idle_limits
-from auditkit.checks.performance.fitting import logit, regress
+from auditkit.checks.performance.fitting import NEAR_CERTAIN, regress
 from auditkit.checks.performance.grades import grades
 from auditkit.checks.performance.metrics import (
     Scored,
@@ -31,7 +31,6 @@ from auditkit.checks.performance.outcomes import (
     has_small_cell,
     known,
     predicts,
-    reading,
     too_few,
 )
 from auditkit.explainers.binning import FEWEST
@@ -42,6 +41,7 @@ from auditkit.results.performance import Calibration, span
 from auditkit.results.record import Estimate
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed, percent
+from auditkit.statistics import log_odds
 
 RATIO = (1, np.inf)
 OVERALL = Measure("overall", "Factor between observed and predicted", "higher", Limits(warn=1.25), bounds=RATIO)
@@ -68,11 +68,11 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     headline, readings = f"Overall, {_compared(study, rows)}.", []
     if ratio:
         message = f"{headline} Observed over predicted is {span(ratio.estimate())}."
-        readings.append(reading(OVERALL, factor(ratio).estimate(), headline, message, len(rows)))
+        readings.append(estimated(OVERALL, factor(ratio).estimate(), headline, message, len(rows)))
     if not study.classes:
         miss = _miss(rows, rows).estimate()
         message = f"{headline} The gap is {fixed(miss.value)} of the outcome’s standard deviation."
-        readings.append(reading(BIAS, miss, headline, message, len(rows)))
+        readings.append(estimated(BIAS, miss, headline, message, len(rows)))
     skill = r2(rows) if study.classes else None
     evidence = Calibration(
         event=event(study),
@@ -121,7 +121,7 @@ def _hardly_any(study: Study, rows: Scored) -> Reading:
         f"{'all but a few' if np.median(rows.outcome) else 'fewer than ten'} had it."
     )
     message = f"{headline} The factor is what a count of ten would give, so the true one is larger."
-    return reading(OVERALL, blurred(factor(ratio).estimate(), 0.1), headline, message, len(rows))
+    return estimated(OVERALL, blurred(factor(ratio).estimate(), 0.1), headline, message, len(rows))
 
 
 def _worst_grade(study: Study, rows: Scored, limits: Mapping[str, Limits]) -> Iterator[Reading]:
@@ -141,12 +141,12 @@ def _worst_grade(study: Study, rows: Scored, limits: Mapping[str, Limits]) -> It
             f"{headline} Of the {len(graded)} grades, {len(raised)} {verb} off by more than the limit and by more "
             "than chance."
         )
-        yield reading(measure, estimate, headline, message, len(part))
+        yield estimated(measure, estimate, headline, message, len(part))
 
 
 def _slope(study: Study, rows: Scored) -> Estimate | None:
     """Of the outcome on the prediction, in log-odds for classes. Under 1, the predictions are too far apart."""
-    predicted = logit(rows.scores) if study.classes else rows.scores
+    predicted = log_odds(rows.scores, NEAR_CERTAIN) if study.classes else rows.scores
     if np.ptp(predicted) == 0 or not enough(study, rows):
         return None
     if study.classes and rows.scores[rows.outcome > 0].min() >= rows.scores[rows.outcome == 0].max():

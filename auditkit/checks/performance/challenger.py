@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from auditkit.arrays import Floats, Ints
-from auditkit.checks.check import Check, LimitOptions, Measure, Outcome
+from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, estimated
 from auditkit.checks.performance.metrics import Scored, auc, auc_influence, paired, r2, r2_influence, rate
-from auditkit.checks.performance.outcomes import blurred, enough, event, has_small_cell, known, reading, too_few, turned
+from auditkit.checks.performance.outcomes import blurred, enough, event, has_small_cell, known, too_few, turned
 from auditkit.checks.performance.scorecard import fit_scorecard
 from auditkit.data.sample import Sample
 from auditkit.errors import Problem
@@ -26,6 +26,7 @@ from auditkit.results.performance import Challenger, Driver, Swap, span
 from auditkit.results.record import Estimate
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed
+from auditkit.statistics import midranks
 
 SHORTFALL = Measure("shortfall", "The challenger’s lead in AUC or R²", "higher", Limits(warn=0.03), bounds=(-1, 1))
 DRIVERS = 10
@@ -57,16 +58,16 @@ class Contest:
 
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
-    unsure = too_few(study, SHORTFALL, "whether another model would do better")
+    nothing = too_few(study, SHORTFALL, "whether another model would do better")
     if not enough(study, known(study).rows):
-        return unsure
+        return nothing
     contest = _given(study) or _fitted(study)
     ours = known(study).rows.take(contest.tested)
     theirs = replace(ours, scores=contest.scores)
     metric, influence, name = (auc, auc_influence, "AUC") if study.classes else (r2, r2_influence, "R²")
     own, other, own_parts, other_parts = metric(ours), metric(theirs), influence(ours), influence(theirs)
     if not (enough(study, ours) and own and other and own_parts and other_parts):
-        return unsure
+        return nothing
     lead = paired(other_parts, own_parts).estimate()
     verb = (
         "better than"
@@ -89,7 +90,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         swap=_swap(study, contest, ours) if study.classes and study.terms.output.cut_off is not None else None,
         drivers=_drivers(study, contest.importance or _rival_importance(study)),
     )
-    return Outcome([reading(SHORTFALL, lead, headline, message, len(ours))], evidence)
+    return Outcome([estimated(SHORTFALL, lead, headline, message, len(ours))], evidence)
 
 
 @shared
@@ -129,7 +130,7 @@ def _swap(study: Study, contest: Contest, rows: Scored) -> Swap:
     ours = study.declined(study.scores[known(study).positions[contest.tested]])
     order = np.lexsort((study.rng("swap").random(len(rows)), -contest.scores))
     theirs = np.empty(len(rows), bool)
-    theirs[order] = np.cumsum(rows.weights[order]) - rows.weights[order] / 2 < rows.weights[ours].sum()
+    theirs[order] = midranks(rows.weights[order]) < rows.weights[ours].sum()
     cells = [rows.take(2 * ours + theirs == cell) for cell in range(4)]
     counts, rounded = publishable_counts(np.array([len(cell) for cell in cells]))
     moved = float(rows.weights[ours != theirs].sum() / rows.weights.sum())

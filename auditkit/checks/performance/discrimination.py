@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
+from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading, estimated
 from auditkit.checks.idle_limits import no_idle_limits
 from auditkit.checks.performance.grades import grades
 from auditkit.checks.performance.metrics import Scored, Stat, auc, average, difference, ks, quotient, r2, typical_error
-from auditkit.checks.performance.outcomes import enough, event, known, known_reference, reading, too_few
+from auditkit.checks.performance.outcomes import enough, event, known, known_reference, too_few
 from auditkit.checks.performance.scorecard import strongest_input
 from auditkit.errors import Problem
 from auditkit.explainers.binning import FEWEST
@@ -42,8 +42,8 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     fit = (auc if study.classes else r2)(rows) if enough(study, rows, FEWEST) else None
     reversed_ = list(_direction(study, fit.estimate(), len(rows), limits)) if fit and study.classes else []
     if fit is None or not enough(study, rows):
-        unsure = too_few(study, AUC if study.classes else R2, "how well the model predicts them")
-        return Outcome([*reversed_, *unsure.readings])
+        nothing = too_few(study, AUC if study.classes else R2, "how well the model predicts them")
+        return Outcome([*reversed_, *nothing.readings])
     reference = known_reference(study)
     before = reference.rows if reference and enough(study, reference.rows) else None
     readings, evidence = (_classes if study.classes else _quantities)(study, rows, fit, before)
@@ -61,7 +61,7 @@ def _classes(study: Study, rows: Scored, fit: Stat, before: Scored | None) -> tu
         f"one as more likely {percent(area.value)} of the time, where a coin would manage 50%. That is an AUC of "
         f"{fixed(area.value, 3)}, with Gini {fixed(gini.value)} and KS {fixed(gap.value)}."
     )
-    readings = [reading(AUC, area, headline, message, len(rows))]
+    readings = [estimated(AUC, area, headline, message, len(rows))]
     if earlier := before and auc(before):
         change = "less well than" if area.value < earlier.value else "as well as"
         headline = f"The model tells the outcomes apart {change} it did in development."
@@ -69,7 +69,7 @@ def _classes(study: Study, rows: Scored, fit: Stat, before: Scored | None) -> tu
             f"{headline} The AUC is {fixed(earlier.value, 3)} on the reference sample and {fixed(area.value, 3)} here. "
             "Some fall is usual where the model was trained on that sample."
         )
-        readings.append(reading(FALL, difference(earlier, fit).estimate(), headline, message, len(rows)))
+        readings.append(estimated(FALL, difference(earlier, fit).estimate(), headline, message, len(rows)))
     return readings, Discrimination(
         event=event(study),
         classes=True,
@@ -86,7 +86,7 @@ def _quantities(study: Study, rows: Scored, fit: Stat, before: Scored | None) ->
     share = percent(fit.value) if fit.value > 0 else "none"
     headline = f"The model accounts for {share} of the variation in {event(study)}."
     message = f"{headline} Its R² is {fixed(fit.value)}, and it misses by {show(absolute.value)} on average."
-    readings = [reading(R2, fit.estimate(), headline, message, len(rows))]
+    readings = [estimated(R2, fit.estimate(), headline, message, len(rows))]
     if error and before and (earlier := typical_error(before)):
         rise = quotient(error, earlier).estimate()
         headline = f"The model’s error is {fixed(rise.value)} times what it was in development."
@@ -94,7 +94,7 @@ def _quantities(study: Study, rows: Scored, fit: Stat, before: Scored | None) ->
             f"The root mean squared error is {show(earlier.value)} on the reference sample and {show(error.value)} "
             "here. Some rise is usual where the model was trained on that sample."
         )
-        readings.append(reading(ERROR_RISE, rise, headline, message, len(rows)))
+        readings.append(estimated(ERROR_RISE, rise, headline, message, len(rows)))
     earlier_fit = r2(before) if before else None
     errors = {"Mean absolute error": absolute, "Root mean squared error": error}
     return readings, Discrimination(
@@ -117,7 +117,9 @@ def _direction(study: Study, area: Estimate, rows: int, limits: Mapping[str, Lim
                 "data.positive and the side of the cut-off, and set prediction.positive_is if that outcome is good"
             )
         message = f"The AUC is {span(area)}, where chance gives 0.5. The output was taken as {taken}."
-        yield reading(DIRECTION, area, "The scores run the wrong way: they rank the outcomes backwards.", message, rows)
+        yield estimated(
+            DIRECTION, area, "The scores run the wrong way: they rank the outcomes backwards.", message, rows
+        )
 
 
 def _leakage(study: Study, fit: Estimate, rows: int, limits: Mapping[str, Limits]) -> Iterator[Reading]:
@@ -130,7 +132,7 @@ def _leakage(study: Study, fit: Estimate, rows: int, limits: Mapping[str, Limits
         if strongest := strongest_input(study):
             message += f" The strongest input, {study.terms.label(strongest[0])}, reaches {fixed(strongest[1])} alone."
         headline = "The model predicts so well that the outcome may have leaked into its inputs."
-        yield reading(measure, fit, headline, message, rows)
+        yield estimated(measure, fit, headline, message, rows)
 
 
 def problems(study: Study) -> Iterator[Problem]:

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from auditkit.arrays import Floats, Ints
-from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.check import Check, Measure, Outcome, Reading, estimated, unsure
 from auditkit.checks.idle_limits import no_idle_limits
 from auditkit.checks.performance.gaps import shared_out
 from auditkit.checks.performance.metrics import Stat, stands_out
-from auditkit.checks.performance.outcomes import ENOUGH, largest, reading, reference_scores
+from auditkit.checks.performance.outcomes import ENOUGH, largest, reference_scores
 from auditkit.data.table import Column
 from auditkit.explainers.attribution import attribute, background, explained_rows
 from auditkit.explainers.binning import bin_column, name_of
@@ -136,7 +136,7 @@ def _reading(study: Study, measure: Measure, shift: Shift, among: int, rows: int
     moved = "has shifted" if estimate.low > 0 else "has not clearly shifted"
     headline = f"The distribution of {what} {moved} {where}."
     message = f"{headline} The population stability index (PSI) is {fixed(estimate.value, 3)}."
-    return reading(measure, estimate, headline, message, rows, (name,) if name else ())
+    return estimated(measure, estimate, headline, message, rows, (name,) if name else ())
 
 
 def _raised(
@@ -154,7 +154,7 @@ def _raised(
 
 def _unsure(measure: Measure, what: str, rows: int) -> Reading:
     text = f"There is too little data to compare {what}."
-    return Reading(measure, None, text, text, rows)
+    return unsure(measure, text, rows)
 
 
 def _score_gap(study: Study, old: Ints) -> Gap | None:

@@ -3,22 +3,15 @@
 import numpy as np
 
 from auditkit.arrays import Floats
+from auditkit.statistics import logistic
 
 STEPS = 30
-
-
-def expit(log_odds: Floats) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-np.clip(log_odds, -700, 700))))
-
-
-def logit(probabilities: Floats) -> Floats:
-    """Certainties are pulled in, so that they stay finite."""
-    held = np.clip(probabilities, 1e-6, 1 - 1e-6)
-    return np.asarray(np.log(held / (1 - held)))
+NEAR_CERTAIN = 1e-6
+"""A probability is taken to be no nearer to 0 or 1 than this, so that no row’s log-odds outweigh all others."""
 
 
 def regress(
-    columns: Floats, outcome: Floats, weights: Floats, logistic: bool, penalty: float = 1e-6
+    columns: Floats, outcome: Floats, weights: Floats, classes: bool, penalty: float = 1e-6
 ) -> tuple[Floats, Floats]:
     """The intercept and coefficients by Newton's method, and their standard errors.
 
@@ -27,9 +20,9 @@ def regress(
     design, weights = np.column_stack([np.ones(len(outcome)), columns]), weights / weights.mean()
     ridge = np.diag([1e-9, *[penalty] * (design.shape[1] - 1)])
     coefficients = np.zeros(design.shape[1])
-    for _ in range(STEPS if logistic else 2):
-        fitted = expit(design @ coefficients) if logistic else design @ coefficients
-        curvature = weights * fitted * (1 - fitted) if logistic else weights
+    for _ in range(STEPS if classes else 2):
+        fitted = logistic(design @ coefficients) if classes else design @ coefficients
+        curvature = weights * fitted * (1 - fitted) if classes else weights
         inverse = np.linalg.pinv((design.T * curvature) @ design + ridge, hermitian=True)
         residuals = weights * (outcome - fitted)
         step = inverse @ (design.T @ residuals - ridge @ coefficients)

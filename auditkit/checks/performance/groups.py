@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from auditkit.arrays import Ints
+from auditkit.arrays import Ints, totals
 from auditkit.data.levels import meaning
 from auditkit.errors import Problem, suggest
-from auditkit.explainers.binning import FEWEST, OTHER, bin_column
+from auditkit.explainers.binning import FEWEST, bin_column
 from auditkit.explainers.study import Study, shared
-from auditkit.results.explanation import MISSING
+from auditkit.results.explanation import MISSING, OTHER
 
 MOST_GROUPS, MOST_CODES = 100, 12
 
@@ -65,7 +65,7 @@ def _best_off(study: Study, codes: Ints, labels: tuple[str, ...]) -> int | None:
         return None
     weights, decides = study.sample.weights, study.terms.output.cut_off is not None
     harm = study.declined(study.scores) if decides else study.adverse_sign * study.scores
-    mass, harms = (np.bincount(codes + 1, part, len(labels) + 1)[1:] for part in (weights, weights * harm))
+    mass, harms = (totals(codes, part, len(labels)) for part in (weights, weights * harm))
     large = np.flatnonzero(mass >= min(mass.sum() / 10, mass.max()))
     return int(min(large, key=lambda i: (labels[i] in {OTHER, MISSING}, harms[i] / mass[i])))
 

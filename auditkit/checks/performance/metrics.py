@@ -166,7 +166,7 @@ def auc_influence(rows: Scored) -> Influence | None:
         return None
     events = rows.outcome > 0
     rank, bad, good = _shares_by_score(rows)
-    outranked, outranking = np.cumsum(good) - good / 2, 1 - np.cumsum(bad) + bad / 2
+    outranked, outranking = statistics.midranks(good), 1 - statistics.midranks(bad)
     value = min(1.0, max(0.0, float(bad @ outranked)))
     bad_scale, good_scale = (_small_sample(int(side.sum())) / rows.weights[side].sum() for side in (events, ~events))
     parts = np.where(events, (outranked[rank] - value) * bad_scale, (outranking[rank] - value) * good_scale)

@@ -7,13 +7,12 @@ import numpy as np
 
 from auditkit.arrays import Floats, Ints
 from auditkit.checks.check import Measure, Outcome, Reading
-from auditkit.checks.performance.fitting import expit
 from auditkit.checks.performance.metrics import Scored
 from auditkit.data.sample import Sample
 from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.study import Study, shared
 from auditkit.results.record import Estimate
-from auditkit.statistics import mean
+from auditkit.statistics import logistic, mean
 
 ENOUGH = 30
 """With fewer rows of either outcome, or fewer values of a quantity, performance is not judged."""
@@ -59,7 +58,7 @@ def as_risk(study: Study, scores: Floats) -> Floats:
     if study.terms.output.probability:
         return 1 - scores if turned(study) else scores
     if scale := study.settings.prediction.points:
-        return expit(study.adverse_sign * (scores - scale.base) * math.log(2) / scale.double - math.log(scale.odds))
+        return logistic(study.adverse_sign * (scores - scale.base) * math.log(2) / scale.double - math.log(scale.odds))
     return scores * study.outcome_sign * (-1 if turned(study) else 1)
 
 
@@ -110,12 +109,6 @@ def blurred(estimate: Estimate, step: float) -> Estimate:
         low=math.floor(estimate.low / step) * step,
         high=math.ceil(estimate.high / step) * step,
     )
-
-
-def reading(
-    measure: Measure, estimate: Estimate, headline: str, message: str, rows: int, subject: tuple[str, ...] = ()
-) -> Reading:
-    return Reading(measure, estimate.value, headline, message, rows, estimate.interval, subject)
 
 
 def largest(found: Reading, limit: float | None) -> Reading:

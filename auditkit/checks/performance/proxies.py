@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.check import Check, Measure, Outcome, Reading, estimated
 from auditkit.checks.performance.gaps import shared_out
 from auditkit.checks.performance.groups import Groups, all_groups, group_problems
 from auditkit.checks.performance.metrics import Scored, auc, stands_out
-from auditkit.checks.performance.outcomes import ENOUGH, largest, reading
-from auditkit.checks.performance.scorecard import alternate, bands, held_out_averages
+from auditkit.checks.performance.outcomes import ENOUGH, largest
+from auditkit.checks.performance.scorecard import alternate, held_out_averages
 from auditkit.data.names import fold
 from auditkit.explainers.attribution import explained_rows
+from auditkit.explainers.binning import bin_input
 from auditkit.explainers.part import FEATURES, PROTECTED
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
@@ -59,7 +60,7 @@ def _tested(study: Study, groups: Groups, among: int) -> Iterator[Proxy]:
         weights, half = study.sample.weights[rows], alternate(member, study.rng(part)) == 0
         for j, name in enumerate(study.names):
             if fold(name) != fold(groups.name):
-                bins = bands(study, j, study.sample.table.values[rows, j], weights)
+                bins = bin_input(study, j, study.sample.table.values[rows, j], weights)
                 if area := auc(Scored(held_out_averages(bins, member, weights, half), member, weights)):
                     yield Proxy(attribute=groups.name, group=groups.labels[i], feature=name, auc=area.estimate(among))
 
@@ -97,7 +98,7 @@ def _reading(study: Study, groups: Groups, proxies: list[Proxy]) -> Reading:
         else:
             message += f" {'None of these inputs widens' if names[1:] else 'It does not widen'} their gap in scores."
     rows = sum(min(MOST_ROWS, int((groups.codes == code).sum())) for code in (group, groups.reference))
-    return reading(AUC, first.auc, headline, message, round(rows, -1), (groups.name, *names[:LISTED]))
+    return estimated(AUC, first.auc, headline, message, round(rows, -1), (groups.name, *names[:LISTED]))
 
 
 PROXIES = Check(

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditkit.arrays import Bools, Floats, Ints
-from auditkit.checks.performance.fitting import logit, regress
+from auditkit.checks.performance.fitting import regress
 from auditkit.checks.performance.metrics import Scored, auc, r2
 from auditkit.checks.performance.outcomes import enough, known, known_reference
-from auditkit.explainers.binning import Bins, bin_column
+from auditkit.explainers.binning import Bins, bin_input
 from auditkit.explainers.study import Study
-from auditkit.statistics import effective_rows, mean
+from auditkit.statistics import effective_rows, log_odds, mean
 
 MOST_ROWS = 50_000
 """More rows would take longer, and not change so simple a model."""
@@ -66,11 +66,6 @@ def alternate(outcome: Floats, rng: np.random.Generator, folds: int = 2) -> Ints
     return np.argsort(order) % folds
 
 
-def bands(study: Study, feature: int, values: Floats, weights: Floats) -> Bins:
-    column = study.sample.table.columns[feature]
-    return bin_column(column, values, weights, study.settings.feature(column.name))
-
-
 def strongest_input(study: Study) -> tuple[str, float] | None:
     """The input that best predicts the outcome on its own, with its held-out AUC or R²."""
     rng, audited = study.rng("strongest_input"), known(study)
@@ -78,7 +73,7 @@ def strongest_input(study: Study) -> tuple[str, float] | None:
     rows = audited.rows.take(chosen)
     half, fits = alternate(rows.outcome, rng) == 0, []
     for j, name in enumerate(study.names):
-        bins = bands(study, j, study.sample.table.values[audited.positions[chosen], j], rows.weights)
+        bins = bin_input(study, j, study.sample.table.values[audited.positions[chosen], j], rows.weights)
         alone = Scored(held_out_averages(bins, rows.outcome, rows.weights, half), rows.outcome, rows.weights)
         if fit := (auc if study.classes else r2)(alone):
             fits.append((name, fit.value))
@@ -95,7 +90,7 @@ def fit_scorecard(study: Study, features: list[int]) -> Scorecard:
     outcome = np.concatenate([found.rows.outcome[chosen] for _, found, chosen in parts])
     weights = np.concatenate([found.rows.weights[chosen] for _, found, chosen in parts])
     bins = [
-        bands(study, j, np.concatenate([s.table.values[found.positions[c], j] for s, found, c in parts]), weights)
+        bin_input(study, j, np.concatenate([s.table.values[found.positions[c], j] for s, found, c in parts]), weights)
         for j in features
     ]
     on_reference = len(parts) > 1
@@ -122,7 +117,7 @@ def _points(
     overall = mean(outcome, learnt)
     columns = overall + np.array([_band_effects(own, outcome - overall, learnt) for own in bins])
     if study.classes:
-        columns = logit(np.clip(columns, overall / 10, 1 - (1 - overall) / 10))
+        columns = log_odds(np.clip(columns, overall / 10, 1 - (1 - overall) / 10))
     columns -= columns.mean(axis=1, keepdims=True)
     spreads = columns.std(axis=1)
     used = np.argsort(-spreads, kind="stable")[:MOST_INPUTS]

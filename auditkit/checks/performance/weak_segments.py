@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from auditkit.arrays import Bools, Floats
-from auditkit.checks.check import Check, Measure, Outcome, Reading
-from auditkit.checks.performance.fitting import expit, logit, regress
+from auditkit.checks.check import Check, Measure, Outcome, Reading, estimated
+from auditkit.checks.performance.fitting import NEAR_CERTAIN, regress
 from auditkit.checks.performance.metrics import Scored, factor, observed_over_expected, quotient, stands_out
-from auditkit.checks.performance.outcomes import ENOUGH, blurred, enough, event, known, predicts, reading, too_few
+from auditkit.checks.performance.outcomes import ENOUGH, blurred, enough, event, known, predicts, too_few
 from auditkit.checks.performance.scorecard import alternate
-from auditkit.explainers.binning import Bins, bin_column
+from auditkit.explainers.binning import Bins, bin_input
 from auditkit.explainers.part import FEATURES, OUTCOME
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed, percent
+from auditkit.statistics import log_odds, logistic
 
 ERROR = Measure("error", "Squared error in a segment over that elsewhere", "higher", Limits(warn=1.5))
 LEVEL = Measure("level", "Factor between a segment’s outcomes and its scores", "higher", Limits(warn=1.25))
@@ -36,13 +37,10 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     chosen = rng.permutation(len(audited.rows))[:MOST_ROWS]
     rows = audited.rows.take(chosen)
     if not enough(study, rows) or len(rows) < 4 * ENOUGH:
-        unsure = too_few(study, ERROR, "where the model is worst").readings[0]
-        return Outcome([replace(unsure, message=f"{unsure.message} It also takes {4 * ENOUGH} in all.")])
+        nothing = too_few(study, ERROR, "where the model is worst").readings[0]
+        return Outcome([replace(nothing, message=f"{nothing.message} It also takes {4 * ENOUGH} in all.")])
     table = study.sample.table.take(audited.positions[chosen])
-    bins = [
-        bin_column(column, values, rows.weights, study.settings.feature(column.name))
-        for column, values in zip(table.columns, table.values.T, strict=True)
-    ]
+    bins = [bin_input(study, j, values, rows.weights) for j, values in enumerate(table.values.T)]
     half, views = alternate(rows.outcome, rng) == 0, _views(study, rows)
     # In a small sample one half can miss a segment by chance, so each half takes a turn at searching.
     searches = (half, ~half) if len(rows) < BOTH_WAYS_UNDER else (half,)
@@ -79,7 +77,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
                 "other half."
             )
             headline = f"The model is less accurate for {where}."
-            raised.append((segment, reading(measure, estimate, headline, message, len(inside), names)))
+            raised.append((segment, estimated(measure, estimate, headline, message, len(inside), names)))
     headline = "No weak segment was confirmed on fresh rows."
     message = f"{headline} A small or mild one can escape a search of {len(rows):,} {study.terms.rows}."
     return Outcome([found for _, found in raised] or [Reading(CONFIRMED, 0, headline, message, len(rows))])
@@ -94,11 +92,11 @@ def _views(study: Study, rows: Scored) -> dict[Measure, Scored]:
             slope = regress(np.log(scores), np.log(squares + squares.mean() / 1000), weights, False)[0][1]
             power = float(np.clip(slope, 0, 2))
         return {ERROR: Scored(np.abs(scores) ** power, squares, weights)}
-    ranks = logit((np.searchsorted(np.sort(scores), scores) + 0.5) / len(scores))
+    ranks = log_odds((np.searchsorted(np.sort(scores), scores) + 0.5) / len(scores))
     standard = (scores - scores.mean()) / (scores.std() or 1)
-    columns: Floats = logit(scores)[:, None] if predicts(study) else np.column_stack([standard, ranks])
+    columns: Floats = log_odds(scores, NEAR_CERTAIN)[:, None] if predicts(study) else np.column_stack([standard, ranks])
     coefficients = regress(columns, outcome, weights, True, penalty=0.1)[0]
-    p = np.clip(expit(coefficients[0] + columns @ coefficients[1:]), 1e-4, 1 - 1e-4)
+    p = np.clip(logistic(coefficients[0] + columns @ coefficients[1:]), 1e-4, 1 - 1e-4)
     return {LEVEL: Scored(p, outcome, weights), ERROR: Scored(p * (1 - p), (outcome - p) ** 2, weights)}
 
 

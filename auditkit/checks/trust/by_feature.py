@@ -1,27 +1,26 @@
 """What the checks of single curves share: a finding for each feature at fault, or one for all."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 
-from auditkit.checks.check import Measure, Outcome, Reading
-from auditkit.explainers.pdp import spread
+from auditkit.checks.check import Measure, Outcome, Reading, unsure
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits, status_of
 from auditkit.results.trust import ByFeature
 from auditkit.results.wording import percent
+from auditkit.statistics import deviation
 
 
-def deviation(study: Study) -> float:
+def output_deviation(study: Study) -> float:
     """The output's standard deviation, and never so small that rounding would look like an effect."""
-    return max(math.sqrt(spread(study.scores, study.sample.weights)), 1e-6 * abs(float(study.scores[0])), 1e-100)
+    return max((deviation(study.scores, study.sample.weights)), 1e-6 * abs(float(study.scores[0])), 1e-100)
 
 
 def by_feature(measure: Measure, readings: Mapping[str, Reading], limits: Limits, overall: str) -> Outcome:
     """`overall` starts a sentence that the largest value completes."""
     if not readings:
         text = "No input has two values that enough rows share, so there is no curve to test."
-        return Outcome([Reading(measure, None, text, text, 0)])
+        return Outcome([unsure(measure, text, 0)])
     values = {name: reading.value or 0.0 for name, reading in readings.items()}
     ranked = sorted(readings, key=lambda name: -values[name])
     raised = [

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.check import Check, Measure, Outcome, Reading, estimated, unsure
 from auditkit.explainers.association import RELATED, Associations, associations
-from auditkit.explainers.binning import FEWEST, feature_bins
+from auditkit.explainers.binning import FEWEST, cross_totals, feature_bins
 from auditkit.explainers.part import TWO_FEATURES
 from auditkit.explainers.predictability import predictabilities
 from auditkit.explainers.study import Study
@@ -29,7 +29,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     rows = np.count_nonzero(study.sample.weights)
     if round(effective_rows(study.sample.weights)) < FEWEST_ROWS:
         text = "There are too few rows to tell whether the inputs move together."
-        return Outcome([Reading(DEPENDENCE, None, text, text, int(rows))])
+        return Outcome([unsure(DEPENDENCE, text, int(rows))])
     found = associations(study)
     relations = [_relation(study, found, j) for j in range(len(study.names))]
     limit = limits[DEPENDENCE.name].inner
@@ -59,13 +59,12 @@ def _group(study: Study, found: Associations, relations: list[Relation], group: 
     strength = f"dependence {fixed(estimate.value)}" + ("" if pearson is None else f", Pearson’s r {fixed(pearson)}")
     if len(group) > 2:
         strength += f", between {terms.labels([study.names[a], study.names[b]])}"
-    return Reading(
+    return estimated(
         DEPENDENCE,
-        estimate.value,
+        estimate,
         f"{capital(terms.labels(names, 3))} move together, so their separate effects are hard to tell apart.",
         f"{capital(terms.labels(names, 12))} move together ({strength}). {_consequence(relations, group)}",
         len(found.sample),
-        estimate.interval,
         names,
     )
 
@@ -106,7 +105,7 @@ def _strongest_pair(study: Study, found: Associations, limits: Limits) -> Readin
     labels = study.terms.labels(pair)
     message = f"The most closely related inputs are {labels} (dependence {fixed(estimate.value)})."
     headline = f"{capital(labels)} may move together closely enough to blur their effects." if near else message
-    return Reading(DEPENDENCE, estimate.value, headline, message, len(found.sample), estimate.interval, pair * near)
+    return estimated(DEPENDENCE, estimate, headline, message, len(found.sample), pair * near)
 
 
 def _consequence(relations: list[Relation], group: Sequence[int]) -> str:
@@ -143,11 +142,8 @@ def _pearson(found: Associations, a: int, b: int) -> float | None:
 def _absent_combination(study: Study, a: int, b: int) -> list[Condition]:
     """Of the pairs of bins that real rows avoid, the one that independence would fill most."""
     first, second = feature_bins(study, a, 6), feature_bins(study, b, 6)
-    shown = (first.codes >= 0) & (second.codes >= 0)
-    if not shown.any():
-        return []
-    observed = np.bincount(first.codes[shown] * len(second) + second.codes[shown], minlength=len(first) * len(second))
-    expected = np.outer(first.shares, second.shares).ravel() * shown.sum()
+    observed = cross_totals(first, second, np.ones(len(study.sample))).ravel()
+    expected = np.outer(first.shares, second.shares).ravel() * observed.sum()
     avoided = np.where((observed < expected / 10) & (expected >= 5), expected / (1 + observed), 0)
     if not avoided.any():
         return []

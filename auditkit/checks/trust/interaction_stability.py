@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from pydantic import Field
 
-from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
+from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading, estimated, unsure
 from auditkit.checks.trust.importance_stability import mean_share
 from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.interactions import NOTICEABLE, effects_of, relative_strengths
@@ -31,7 +31,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     rows, relative = len(effects.rows), relative_strengths(effects)
     if rows < 2 * FEWEST:
         text = "There are too few rows to tell which inputs act together."
-        return Outcome([Reading(AGREEMENT, None, text, text, rows)])
+        return Outcome([unsure(AGREEMENT, text, rows)])
     top = np.argsort(-relative, kind="stable")[: options.top]
     top = top[relative[top] >= NOTICEABLE]
     if not len(top):
@@ -46,14 +46,13 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         each[i] = 2 * np.minimum(first, second).sum() / ((first + second).sum() or 1)
     agreement, pair = mean_share(each), [study.names[j] for j in effects.pairs[top[0]]]
     leading = "the leading pair" if len(top) == 1 else f"the {len(top)} leading pairs"
-    stability = Reading(
+    stability = estimated(
         AGREEMENT,
-        agreement.value,
+        agreement,
         f"Two halves of the {terms.rows} agree on {percent(agreement.value)} of what inputs do together.",
         f"Over {options.runs} random splits of the rows, the two halves agreed on {percent(agreement.value)} of the "
         f"strength of {leading}.",
         rows,
-        agreement.interval,
     )
     strength = Reading(
         STRENGTH,

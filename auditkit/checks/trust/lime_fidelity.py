@@ -4,14 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.check import Check, Measure, Outcome, estimated
 from auditkit.checks.trust.untestable import untestable
-from auditkit.explainers.lime import LimeOptions, audit_cloud, fidelity, lime_rows, local_models, row_mean
+from auditkit.explainers.lime import LimeOptions, audit_cloud, fidelity, lime_rows, local_models
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed, percent
+from auditkit.statistics import mean_estimate
 
 FIDELITY = Measure("fidelity", "Held-out R² of the local models", "lower", Limits(warn=0.5), bounds=(0, 1))
 
@@ -22,13 +23,13 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     width, held_out = study.options(LimeOptions).width, audit_cloud(study, 1)
     pairs = zip(local_models(study), lime_rows(study).values, strict=True)
     fits = np.array([fidelity(local, held_out, row, width) for local, row in pairs])
-    fit = row_mean(fits)
+    fit = mean_estimate(fits)
     headline = f"Near a single case, a straight-line model captures {percent(fit.value)} of what the model does."
     message = (
         f"On neighbours that they were not fitted to, the local models capture {percent(fit.value)} of the variation "
         f"in the model’s output on average (R² {fixed(fit.value)})."
     )
-    return Outcome([Reading(FIDELITY, fit.value, headline, message, len(fits), fit.interval)])
+    return Outcome([estimated(FIDELITY, fit, headline, message, len(fits))])
 
 
 LIME_FIDELITY = Check(

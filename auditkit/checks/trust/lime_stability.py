@@ -5,14 +5,15 @@ from collections.abc import Mapping
 import numpy as np
 
 from auditkit.arrays import Floats
-from auditkit.checks.check import Check, Measure, Outcome, Reading
+from auditkit.checks.check import Check, Measure, Outcome, estimated
 from auditkit.checks.trust.untestable import untestable
-from auditkit.explainers.lime import effect_shares, local_models, row_mean
+from auditkit.explainers.lime import effect_shares, local_models
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.wording import percent
+from auditkit.statistics import mean_estimate
 
 AGREEMENT = Measure("agreement", "Agreement of the local models", "lower", Limits(warn=0.7), "share", (0, 1))
 
@@ -27,16 +28,16 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     if nothing := untestable(study, AGREEMENT, "the straight-line models"):
         return nothing
     usual = effect_shares(local_models(study))
-    seeds = row_mean(agreement(usual, effect_shares(local_models(study, 1))))
+    seeds = mean_estimate(agreement(usual, effect_shares(local_models(study, 1))))
     by_width = [agreement(usual, effect_shares(local_models(study, 0, widening))) for widening in (0.5, 2)]
-    widths = row_mean(np.mean(by_width, axis=0))
+    widths = mean_estimate(np.mean(by_width, axis=0))
     worse = min(seeds, widths, key=lambda estimate: estimate.value)
     headline = f"Fitted again, the straight-line models of single cases change by {percent(1 - worse.value)}."
     message = (
         f"A local model keeps {percent(seeds.value)} of its weights under another seed, and {percent(widths.value)} "
         "with half or twice as many neighbours."
     )
-    return Outcome([Reading(AGREEMENT, worse.value, headline, message, len(usual), worse.interval)])
+    return Outcome([estimated(AGREEMENT, worse, headline, message, len(usual))])
 
 
 LIME_STABILITY = Check(

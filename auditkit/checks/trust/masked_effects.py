@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from auditkit.arrays import Floats
-from auditkit.checks.check import Check, Measure, Outcome, Reading
-from auditkit.checks.trust.by_feature import by_feature, deviation
+from auditkit.checks.check import Check, Measure, Outcome, estimated
+from auditkit.checks.trust.by_feature import by_feature, output_deviation
 from auditkit.explainers.ale import ale_options
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.pdp import SINGLE_ROWS, PdpOptions, curve_bins, sweep_study, swept
@@ -38,21 +38,20 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     parts = [(bins, swept(study))]
     if further:
         parts.append((further, sweep_study(study, {j: each.typical for j, each in further.items()}, SINGLE_ROWS)))
-    least, terms = LEAST_EFFECT * deviation(study), study.terms
+    least, terms = LEAST_EFFECT * output_deviation(study), study.terms
     readings = {}
     for some, found in parts:
         for j, each in some.items():
             ice = found.sweeps[j].ice[:, : len(each)]
             hidden = cancelled(ice, each.shares, study.sample.weights[found.singles], least)
             label = terms.label(study.names[j])
-            readings[study.names[j]] = Reading(
+            readings[study.names[j]] = estimated(
                 MASKED,
-                hidden.value,
+                hidden,
                 f"{capital(label)} moves some {terms.rows} up and others down, which its average curve hides.",
                 f"The average curve for {label} hides {percent(hidden.value, 0)} of its effect on single {terms.rows}, "
                 "because they go opposite ways. The effect depends on other inputs: an interaction.",
                 len(ice),
-                hidden.interval,
             )
     return by_feature(
         MASKED, readings, limits[MASKED.name], "The part of any input’s effect that averaging hides is at most"

@@ -7,7 +7,7 @@ import numpy as np
 
 from auditkit.arrays import Bools, Floats, Ints
 from auditkit.checks.check import Check, Measure, Outcome, Reading
-from auditkit.checks.trust.by_feature import by_feature, deviation
+from auditkit.checks.trust.by_feature import by_feature, output_deviation
 from auditkit.explainers.ale import accumulated, ale_options
 from auditkit.explainers.binning import Bins
 from auditkit.explainers.part import MODEL
@@ -65,7 +65,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     least = min(THIN_SHARE, THIN_ROWS / effective_rows(study.sample.weights))
     probes = {j: _probes(study, j, each, rows, least) for j, each in bins.items()}
     sweeps = sweep_study(study, {j: each.values for j, each in probes.items()}, SWEPT_ROWS).sweeps
-    least_range = deviation(study)
+    least_range = output_deviation(study)
     readings = {}
     for j, each in probes.items():
         value = thin_part(sweeps[j].average, each.thin, least_range)

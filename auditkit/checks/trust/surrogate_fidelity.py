@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from auditkit.arrays import Floats
-from auditkit.checks.check import Check, Measure, Outcome, Reading
-from auditkit.explainers.binning import FEWEST, bin_column, publishable_counts
+from auditkit.arrays import Floats, totals
+from auditkit.checks.check import Check, Measure, Outcome, Reading, estimated, unsure
+from auditkit.explainers.binning import FEWEST, bin_input, publishable_counts
 from auditkit.explainers.linear_surrogate import candidates, linear_fidelity
 from auditkit.explainers.part import FEATURES
 from auditkit.explainers.study import Study
@@ -35,7 +35,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     if rows < 2 * FEWEST or np.ptp(binned.scores) == 0:
         cause = "There are too few rows" if rows < 2 * FEWEST else "The model’s output is the same for every row"
         text = f"{cause}, so the simple rules cannot be tested."
-        return Outcome([Reading(FIDELITY, None, text, text, rows)])
+        return Outcome([unsure(FIDELITY, text, rows)])
 
     sizes = tested_sizes(study)
     held_out = held_out_trees(study, sizes, options.min_leaf)
@@ -45,15 +45,14 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     fit, predicted = by_size[options.leaves], held_out[sizes.index(options.leaves)]
     confusion = None if study.terms.output.cut_off is None else _confusion(study, binned, predicted)
     captured = percent(fit.value) if fit.value > 0 else "none"
-    reading = Reading(
+    reading = estimated(
         FIDELITY,
-        fit.value,
+        fit,
         f"A short list of rules captures {captured} of the variation in the model’s output.",
         f"On rows that it had not seen, a tree of up to {options.leaves} leaves captures {captured} of the variation "
         f"in the model’s output (R² {fixed(fit.value)})"
         + (f" and makes the same decision for {percent(confusion.agreement)}." if confusion else "."),
         rows,
-        fit.interval,
     )
     worst = _worst_segment(study, binned, (predicted - binned.scores) ** 2)
     # Limits that the spec or a policy gives are always applied.
@@ -68,16 +67,16 @@ def _linear(study: Study, terms: int) -> Reading:
     rows = len(candidates(study).scores)
     if (fit := linear_fidelity(study, terms)) is None:
         text = "The model’s output hardly ever varies, so the short formula cannot be tested."
-        return Reading(LINEAR, None, text, text, rows)
+        return unsure(LINEAR, text, rows)
     captures = f"captures {percent(fit.value) if fit.value > 0 else 'none'} of the variation in the model’s output"
     message = f"On rows that it had not seen, a formula of up to {terms} terms {captures} (R² {fixed(fit.value)})."
-    return Reading(LINEAR, fit.value, f"A short formula {captures}.", message, rows, fit.interval)
+    return estimated(LINEAR, fit, f"A short formula {captures}.", message, rows)
 
 
 def _confusion(study: Study, binned: Binned, predicted: Floats) -> Confusion:
     by_model, by_tree = study.declined(binned.scores), study.declined(predicted)
     (a, b, c, d), rounded = publishable_counts(np.bincount(2 * by_model + by_tree, minlength=4))
-    agreement = mean((by_model == by_tree).astype(float), binned.weights)
+    agreement = mean((by_model == by_tree), binned.weights)
     return Confusion(counts=((a, b), (c, d)), rounded=rounded, agreement=round(agreement, 2) if rounded else agreement)
 
 
@@ -85,13 +84,13 @@ def _worst_segment(study: Study, binned: Binned, errors: Floats) -> Segment | No
     """The fifth of a quantity, or the category, with the largest error. A segment holds 2% of the rows or more."""
     fewest, overall = max(2 * FEWEST, len(errors) // 50), np.sqrt(mean(errors, binned.weights))
     segments = []
-    for column, values in zip(binned.table.columns, binned.table.values.T, strict=True):
-        bins = bin_column(column, values, binned.weights, study.settings.feature(column.name), 5, fewest=fewest)
+    for j, values in enumerate(binned.table.values.T):
+        bins = bin_input(study, j, values, binned.weights, 5, fewest=fewest)
         if len(bins) > 1:
-            totals, mass = (np.bincount(bins.codes + 1, w)[1:] for w in (errors * binned.weights, binned.weights))
-            worst = int(np.argmax(totals / mass))
-            condition = Condition(feature=column.name, values=bins.labels[worst])
-            error = np.sqrt(totals[worst] / mass[worst])
+            sums, mass = (totals(bins.codes, w) for w in (errors * binned.weights, binned.weights))
+            worst = int(np.argmax(sums / mass))
+            condition = Condition(feature=study.names[j], values=bins.labels[worst])
+            error = np.sqrt(sums[worst] / mass[worst])
             segments.append(Segment(condition=condition, share=bins.shares[worst], error=error, overall_error=overall))
     return max(segments, key=lambda segment: segment.error, default=None)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from auditkit.checks.check import Measure, Outcome, Reading
+from auditkit.checks.check import Measure, Outcome, unsure
 from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.study import Study
 
@@ -13,4 +13,4 @@ def untestable(study: Study, measure: Measure, what: str, fewest: int = 2 * FEWE
         return None
     cause = "There are too few rows" if len(scores) < fewest else "The model’s output is the same for every row"
     text = f"{cause}, so {what} cannot be tested."
-    return Outcome([Reading(measure, None, text, text, len(scores))])
+    return Outcome([unsure(measure, text, len(scores))])

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from auditkit.arrays import Bools, Floats, Ints
+from auditkit.statistics import logistic
 
 
 class Unreadable(Exception):
@@ -21,14 +22,6 @@ class Link:
     """Takes the audited class's margin, and then any other classes'."""
 
 
-def _logistic(margins: list[Floats]) -> Floats:
-    odds = np.negative(margins[0])
-    with np.errstate(over="ignore"):
-        np.exp(odds, out=odds)
-    odds += 1
-    return np.reciprocal(odds, out=odds)
-
-
 def _softmax(margins: list[Floats]) -> Floats:
     with np.errstate(over="ignore"):
         return 1 / sum((np.exp(other - margins[0]) for other in margins[1:]), np.ones_like(margins[0]))
@@ -37,7 +30,7 @@ def _softmax(margins: list[Floats]) -> Floats:
 UNITS = Link("units of the target", lambda margins: margins[0])
 SCORE = Link("raw score", UNITS.apply)
 PROBABILITY = Link("probability", lambda margins: np.clip(margins[0], 0, 1))
-LOGISTIC = Link("log-odds", _logistic)
+LOGISTIC = Link("log-odds", lambda margins: logistic(margins[0]))
 LOG = Link("log of the prediction", lambda margins: np.exp(margins[0]))
 SOFTMAX = Link("raw score of the class", _softmax)
 

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit.arrays import Ints
+from auditkit.arrays import Ints, slices
 from auditkit.data.table import Table
 from auditkit.models.model import Question
 from auditkit.models.trees.rows import PASS_CELLS, Binner
 from auditkit.trees.forest import Bins, in_blocks
-from auditkit.trees.runtime import spans
 
 MOST_SWEPT = 1024
 """Beyond this many distinct candidates, a row that tries only a few of them is better scored directly."""
@@ -35,7 +34,7 @@ def ask(binner: Binner, table: Table, questions: Sequence[Question], trees: int)
         columns = {i: np.flatnonzero(np.isin(binner.source, questions[i].features)) for i in sheet}
         length = max(len(questions[i].values) for i in sheet)
         bins = np.empty((length, len(binner.cuts)), dtype=np.int32, order="F")
-        for part in spans(length, binner.rows_at_once(table)):
+        for part in slices(length, binner.rows_at_once(table)):
             values = np.empty((part.stop - part.start, len(table.columns)), order="F")
             values[:] = table.values[0]
             for i in sheet:

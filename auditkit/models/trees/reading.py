@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Floats, Ints, slices
 from auditkit.data.table import Table
 from auditkit.models.model import Answer, Core, Question
 from auditkit.models.trees.binning import bin_splits
@@ -18,7 +18,7 @@ from auditkit.trees.lanes import LANES
 from auditkit.trees.paths import Game, game_of
 from auditkit.trees.predict import predict, predict_changed, sweep
 from auditkit.trees.quadrature import interaction_values
-from auditkit.trees.runtime import in_parallel, run_all, spans
+from auditkit.trees.runtime import in_parallel, run_all
 from auditkit.trees.shapley import add_shapley_values, estimated_seconds
 
 BLOCK_CELLS = 2**17
@@ -116,7 +116,7 @@ class Reading:
 
         for part in self.binner.passes(table):
             bins = self.binner.bins(table.take(part))
-            jobs = ((_rows(part, blocks), bins[blocks]) for blocks in spans(len(bins), step))
+            jobs = ((_rows(part, blocks), bins[blocks]) for blocks in slices(len(bins), step))
             # Each block of a very wide table is so large that only one is kept in hand.
             yield from in_parallel(work, jobs) if game.players <= 256 else map(work, jobs)
 
@@ -130,7 +130,7 @@ class Reading:
             jobs = (
                 (asked, _rows(part, blocks), bins[blocks], sums[:, blocks.start * LANES : blocks.stop * LANES])
                 for asked in ask(self.binner, table, questions, len(self.forests[0].roots))
-                for blocks in spans(len(bins), self._blocks_at_once(asked))
+                for blocks in slices(len(bins), self._blocks_at_once(asked))
             )
             yield from in_parallel(lambda job: self._answer(*job), jobs)
 
@@ -175,7 +175,7 @@ class Reading:
             for forest, base, into in zip(forests, self.bases, sums, strict=False):
                 into[blocks.start * LANES : blocks.stop * LANES] = predict(forest, bins[blocks]) + base
 
-        run_all(fill, spans(len(bins), max(len(bins) // 8, 16)))
+        run_all(fill, slices(len(bins), max(len(bins) // 8, 16)))
         return sums
 
     def _game(self, features: int, groups: Sequence[Sequence[int]] | None) -> Game:

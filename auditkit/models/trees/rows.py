@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Floats, Ints, slices
 from auditkit.data.table import Table
 from auditkit.errors import InputError
 from auditkit.models.model import Core, ModelError
@@ -12,7 +12,7 @@ from auditkit.models.trees.binning import Cuts
 from auditkit.models.trees.ensemble import Unreadable
 from auditkit.trees.forest import Bins, in_blocks
 from auditkit.trees.lanes import LANES
-from auditkit.trees.runtime import aligned, run_all, spans
+from auditkit.trees.runtime import aligned, run_all
 
 PASS_CELLS = 2**25
 """Longer tables are binned and explained a part at a time."""
@@ -31,7 +31,7 @@ class Binner:
         return max(PASS_CELLS // (8 * max(len(table.columns), self.width) * LANES), 1) * LANES
 
     def passes(self, table: Table) -> list[slice]:
-        return spans(len(table), PASS_CELLS // max(len(self.cuts), len(table.columns), 32))
+        return slices(len(table), PASS_CELLS // max(len(self.cuts), len(table.columns), 32))
 
     def matrix(self, table: Table) -> Floats:
         try:
@@ -56,5 +56,5 @@ class Binner:
 
         # The user's Pipeline runs on this thread alone.
         step = min(self.rows_at_once(table), 2**14)
-        run_all(fill, ((rows.start, self.matrix(table.take(rows))) for rows in spans(len(table), step)))
+        run_all(fill, ((rows.start, self.matrix(table.take(rows))) for rows in slices(len(table), step)))
         return bins

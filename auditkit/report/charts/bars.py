@@ -42,8 +42,6 @@ class Bars(Chart):
     axis: str
     ticks: Ticks = "number"
     wide: bool = True
-    limit: float | None = None
-    """Drawn as a dashed line."""
 
     @property
     def size(self) -> tuple[float, float]:
@@ -67,8 +65,6 @@ class Bars(Chart):
             if bar.remark:
                 axes.text(1.02, row, bar.remark, va="center", color=MUTED, transform=axes.get_yaxis_transform())
         axes.axvline(0, color=MUTED, linewidth=0.6)
-        if self.limit is not None:
-            axes.axvline(self.limit, color=INK, linewidth=0.8, dashes=(3, 2))
         value_axis(axes.xaxis, self.ticks, 6 if self.wide else 3)
         figure.text(
             1 - right / self.size[0], 3 / self.size[1], fitted(self.axis, self.size[0] - right), ha="right", color=MUTED
