@@ -1,4 +1,4 @@
-"""The arrays that the layers pass to each other, and the two ways in which all of them divide rows."""
+"""The arrays that the layers pass to each other, and the little that all of them do with those."""
 
 from typing import Any
 
@@ -17,3 +17,9 @@ def totals(codes: Ints, weights: Floats | Bools | None = None, length: int = 0) 
 
 def slices(count: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
+
+
+def same(values: Floats, value: float | Floats) -> Bools:
+    """Equality under which missing equals missing."""
+    equal: Bools = (values == value) | (np.isnan(values) & np.isnan(value))
+    return equal

@@ -85,3 +85,11 @@ def log_odds(probabilities: Floats, nearest: float = 1e-15) -> Floats:
     """Certainties are pulled in by `nearest`, so that they stay finite."""
     inside = np.clip(probabilities, nearest, 1 - nearest)
     return np.log(inside / (1 - inside))
+
+
+def mean_share(each: Floats) -> Estimate:
+    """The mean over runs, with a t-interval."""
+    from scipy.special import stdtrit
+
+    margin = stdtrit(len(each) - 1, 0.975) * each.std(ddof=1) / np.sqrt(len(each))
+    return Estimate(value=each.mean(), low=max(0, each.mean() - margin), high=min(1, each.mean() + margin))

@@ -9,8 +9,8 @@ import yaml
 
 import auditkit
 from auditkit.audit.demo import copy_example
+from auditkit.audit.rulebook import read_rulebook
 from auditkit.checks.catalogue import CHECKS
-from auditkit.report.chapters.appendices import rules
 from auditkit.spec.document import read_document
 from auditkit.spec.policy import parse_policy
 from auditkit.spec.spec import Spec
@@ -60,7 +60,11 @@ def test_every_yaml_block_is_a_spec_a_policy_or_a_list_of_rules(tmp_path):
             kind = "policy" if keys & {"waivers", "settings"} else "rules" if "as_of" in keys else "spec"
             file.write_text(text + ("data: {path: rows.csv}\n" if kind == "spec" and "data" not in keys else ""))
             if "jobs" not in keys:
-                read = {"policy": parse_policy, "rules": lambda d: rules(d.path), "spec": lambda d: d.parse(Spec)}
+                read = {
+                    "policy": parse_policy,
+                    "rules": lambda d: read_rulebook(d.path),
+                    "spec": lambda d: d.parse(Spec),
+                }
                 kinds.append(type(read[kind](read_document(file))).__name__)
     assert set(kinds) == {"Spec", "Policy", "Rulebook"}
 

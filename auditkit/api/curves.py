@@ -13,7 +13,7 @@ from auditkit.api.arguments import at_least, positions, prepared, study_for, wei
 from auditkit.arrays import Floats
 from auditkit.errors import InputError, Problem
 from auditkit.explainers import ale
-from auditkit.explainers.pdp import joint_average, observed_grid, sweep
+from auditkit.explainers.curves import joint_average, observed_grid, sweep
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,9 @@ import pandas as pd
 from auditkit.api.arguments import study_for, with_options
 from auditkit.errors import InputError, Problem
 from auditkit.explainers import surrogate
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.linear_surrogate import linear_fidelity, linear_formula
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 from auditkit.results.record import Estimate
 from auditkit.results.surrogate import Node
 from auditkit.statistics import r_squared

@@ -10,11 +10,11 @@ from auditkit.audit.ahead import DoneAhead
 from auditkit.audit.real_cases import real_cases
 from auditkit.checks.catalogue import CHECKS
 from auditkit.checks.check import Check
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.catalogue import EXPLAINERS
 from auditkit.explainers.part import Explainer
 from auditkit.explainers.study import Study
 from auditkit.models.model import ModelError
+from auditkit.results.counts import FEWEST
 from auditkit.results.evidence import Evidence
 from auditkit.results.explanation import Explanation
 from auditkit.results.explanations import Explanations

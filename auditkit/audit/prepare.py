@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from auditkit.arrays import Floats
 from auditkit.audit.cluster import Cluster, spread
+from auditkit.audit.naming import event_of, terms_of
 from auditkit.audit.parcel import Origin
 from auditkit.audit.rival import load_rival
 from auditkit.checks.performance.challenger import ChallengerOptions
-from auditkit.data.levels import class_key
 from auditkit.data.options import DataOptions
 from auditkit.data.read import read_samples
 from auditkit.data.sample import Request, Samples
@@ -25,7 +24,6 @@ from auditkit.models.options import ModelOptions
 from auditkit.models.trees import with_trees
 from auditkit.options import ColumnName, names_in
 from auditkit.report.press import report_problems
-from auditkit.results.terms import Feature, Output, Terms
 from auditkit.spec.document import Document, read_document
 from auditkit.spec.spec import Spec, named_in
 from auditkit.spec.validation import limit_problems, name_problems, study_problems
@@ -39,12 +37,6 @@ class Prepared:
     spec: Spec
     samples: Samples
     study: Study
-
-    @property
-    def rival_source(self) -> tuple[str | None, str | None]:
-        """The file of the model to compare with as the spec names it, and its SHA-256."""
-        rival, options = self.study.rival, self.study.options(ChallengerOptions).model
-        return (options.path or options.callable, rival.model.digest) if rival and options else (None, None)
 
     @property
     def templates(self) -> Path | None:
@@ -124,60 +116,17 @@ def _study(spec: Spec, model: Model | None, samples: Samples) -> Study:
     assert scores is not None
     if blank := np.count_nonzero(np.isnan(scores)):
         raise InputError(Problem(f"{blank:,} rows have no score.", "Fill or remove them.", field=("data", "score")))
-    output = _output(spec, model, samples, scores)
-    features = {
-        name: Feature(label=spec.feature(name).label or name, unit=spec.feature(name).unit)
-        for name in [*sample.table.names, *spec.features]
-    }
-    rows = spec.report.rows_are or ("applicants" if spec.decision else "rows")
+    terms = terms_of(spec, model, samples, scores)
     chosen = [*named_in(spec.explainers).values(), *named_in(spec.checks).values()]
     return Study(
-        loaded=model and replace(model, probability=output.probability),
+        loaded=model and replace(model, probability=terms.output.probability),
         sample=sample,
         scores=scores,
-        terms=Terms(features=features, output=output, rows=rows),
+        terms=terms,
         settings=spec,
         reference=samples.reference,
         classes=samples.positive is not None,
         chosen=tuple(chosen),
-        event=_event(spec, samples.positive),
+        event=event_of(spec, samples.positive),
         period=spec.data.period,
-    )
-
-
-def _event(spec: Spec, positive: str | None) -> str:
-    """A class called 1 or yes is known by its column."""
-    outcome = spec.feature(spec.data.target or "")
-    if positive is None or (class_key(positive) == 1 and positive not in outcome.values):
-        return outcome.label or spec.data.target or "the outcome"
-    return outcome.values.get(positive, positive)
-
-
-def _output(spec: Spec, model: Model | None, samples: Samples, scores: Floats) -> Output:
-    """The one place that settles what the output is, and which way is adverse."""
-    positive, target = samples.positive or spec.data.positive, spec.data.target
-    in_range = bool(scores.min() >= 0 and scores.max() <= 1)
-    probability = model.probability if model else None
-    if probability is None:
-        probability = in_range and (positive is not None or (target is None and spec.decision is not None))
-    if probability and not in_range:
-        cause = "The model is said to give probabilities, and some of its outputs are not between 0 and 1."
-        raise InputError(Problem(cause, "Set model.output to 'value'.", field=("model",)))
-
-    outcome = spec.feature(target or "")
-    if not probability:
-        label = f"predicted {outcome.label or target}" if target and positive is None else "score"
-    elif positive is None:
-        label = "probability"
-    elif target and class_key(positive) == 1:
-        label = f"probability of {outcome.label or target}"
-    else:
-        label = f"probability of “{outcome.values.get(positive, positive)}”"
-    above, below = (spec.decision.decline_above, spec.decision.decline_below) if spec.decision else (None, None)
-    return Output(
-        label=spec.prediction.label or label,
-        unit=spec.prediction.unit or (outcome.unit if positive is None else ""),
-        probability=probability,
-        cut_off=below if above is None else above,
-        adverse="higher" if above is not None else "lower" if below is not None or spec.prediction.points else None,
     )

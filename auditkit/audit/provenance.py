@@ -1,5 +1,6 @@
 """The record of what an audit read, and with what."""
 
+import hashlib
 import os
 import platform
 import re
@@ -10,10 +11,13 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 import auditkit
+from auditkit.audit.house_style import HouseStyle
 from auditkit.audit.prepare import Prepared
 from auditkit.checks.catalogue import CHECKS
+from auditkit.checks.performance.challenger import ChallengerOptions
 from auditkit.errors import InputError, Problem
 from auditkit.results.manifest import Manifest, Source
+from auditkit.spec.policy import Policy
 from auditkit.spec.spec import Spec
 
 LIBRARIES = (
@@ -31,18 +35,22 @@ def report_time() -> datetime:
         raise InputError(Problem(cause, "Correct it or unset it.", "SOURCE_DATE_EPOCH")) from None
 
 
-def sources(prepared: Prepared, others: dict[str, tuple[str | None, str | None]]) -> dict[str, Source]:
-    """Every file that was read, by role. `others` gives further ones, as a name and a digest."""
-    spec, model = prepared.spec, prepared.study.loaded
-    files = {
-        "spec": (prepared.document.path.name, prepared.document.digest),
-        "model": ((spec.model.path or spec.model.callable) if spec.model else None, model.digest if model else None),
-        "data": (spec.data.path, prepared.samples.digests.get("data")),
-        "reference": (spec.data.reference, prepared.samples.digests.get("reference")),
-    }
-    return {
-        role: Source(name=_bare(name), sha256=sha) for role, (name, sha) in (files | others).items() if name and sha
-    }
+def sources(prepared: Prepared, policy: Policy | None, style: HouseStyle) -> dict[str, Source]:
+    """Every file that was read, by role."""
+    spec, study, digests = prepared.spec, prepared.study, prepared.samples.digests
+    files = {"spec": (prepared.document.path.name, prepared.document.digest)}
+    if spec.model and study.loaded:
+        files["model"] = spec.model.source, study.loaded.digest or ""
+    files["data"] = spec.data.path, digests.get("data", "")
+    files["reference"] = spec.data.reference or "", digests.get("reference", "")
+    if study.rival and (rival := study.options(ChallengerOptions).model):
+        files["challenger"] = rival.source, study.rival.model.digest or ""
+    if policy:
+        files["policy"] = policy.document.path.name, policy.document.digest
+    if prepared.templates:
+        files["template"] = "report.html", hashlib.sha256((prepared.templates / "report.html").read_bytes()).hexdigest()
+    files |= {role: (getattr(spec.report, role), sha) for role, sha in style.digests.items()}
+    return {role: Source(name=_bare(name), sha256=sha) for role, (name, sha) in files.items() if sha}
 
 
 def manifest(spec: Spec, created: datetime, inputs: dict[str, Source], settings: dict[str, Any]) -> Manifest:

@@ -1,6 +1,5 @@
 """One audit, from the spec to the files."""
 
-import hashlib
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from os import PathLike
@@ -21,7 +20,6 @@ from auditkit.checks.catalogue import CHECKS
 from auditkit.report.press import render
 from auditkit.results.findings import Finding, Verdict, verdict_of
 from auditkit.results.governance import PolicyUse
-from auditkit.results.manifest import Source
 from auditkit.results.results import Results, Scope
 from auditkit.results.stored import Stored, store
 from auditkit.statistics import mean
@@ -74,7 +72,7 @@ def run(
 def compute(planned: Plan, progress: Progress, today: date | None = None) -> Results:
     """Waivers expire by `today`. Left out, it is the real day, whatever date the report is given."""
     prepared, policy = planned.prepared, planned.policy
-    spec, study, inputs = prepared.spec, prepared.study, inputs_of(planned)
+    spec, study, inputs = prepared.spec, prepared.study, sources(prepared, policy, planned.style)
     # Threaded linear algebra adds up in an order that depends on the thread count, and the matrices here are small.
     with threadpool_limits(1, "blas"), working_ahead(study, explainers_for(spec, study)) as done_ahead:
         study, seconds = paced(study)
@@ -104,20 +102,6 @@ def compute(planned: Plan, progress: Progress, today: date | None = None) -> Res
         manifest=manifest(spec, planned.created, inputs, found.settings),
     )
     return results.model_copy(update={"presentation": planned.style.presentation(results.model_dump_json())})
-
-
-def inputs_of(planned: Plan) -> dict[str, Source]:
-    prepared = planned.prepared
-    others = {"challenger": prepared.rival_source}
-    if planned.policy:
-        others["policy"] = planned.policy.document.path.name, planned.policy.document.digest
-    if prepared.templates:
-        others["template"] = (
-            "report.html",
-            hashlib.sha256((prepared.templates / "report.html").read_bytes()).hexdigest(),
-        )
-    others |= {role: (getattr(prepared.spec.report, role), sha) for role, sha in planned.style.digests.items()}
-    return sources(prepared, others)
 
 
 def _scope(prepared: Prepared) -> Scope:

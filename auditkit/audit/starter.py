@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -13,25 +13,15 @@ import numpy as np
 import yaml
 
 from auditkit.audit.prepare import Prepared, prepare
+from auditkit.audit.starter_text import REMARKS, Blocks, inline_yaml, spec_lines
 from auditkit.data.options import DataOptions
 from auditkit.errors import InputError, Problem
 from auditkit.models.options import ModelOptions
 from auditkit.options import json_schema
-from auditkit.results.wording import counted, listing
+from auditkit.results.wording import listing
 from auditkit.spec.spec import Spec
 
-Blocks = dict[str, dict[str, Any]]
-"""The spec's `model` and `data`."""
-
 FILES = (("model", "path"), ("model", "callable"), ("data", "path"), ("data", "reference"))
-REMARKS = {
-    "target": "the outcomes",
-    "positive": "the outcome whose probability is audited",
-    "reference": "the development sample",
-    "id": "the column that identifies a row",
-    "score": "the scores that production gave",
-}
-"""The `data` fields that have a flag of the same name."""
 FLAGS = {"data.path": "--data"} | dict.fromkeys(("model", "model.path", "model.callable"), "--model")
 FLAGS |= {f"data.{name}": f"--{name}" for name in REMARKS}
 
@@ -56,7 +46,7 @@ def write_starter(
     folder = out.parent.resolve()
     schema, content = _schema(out)
     blocks = _moved(typed, lambda file: Path(os.path.relpath(file, folder)).as_posix())
-    text = "\n".join(_lines(blocks, prepared, schema.name)) + "\n"
+    text = "\n".join(spec_lines(blocks, prepared, schema.name)) + "\n"
     return _create({out: text} | ({} if schema.exists() else {schema: content}))
 
 
@@ -91,7 +81,7 @@ def _tried(blocks: Blocks, allow_code: bool) -> Prepared:
     """Read everything as `run` will, from a draft that is kept out of the user's folder."""
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, "draft.yaml")
-        draft.write_text(_yaml({**_moved(blocks, _absolute), "report": {"formats": []}}), encoding="utf-8")
+        draft.write_text(inline_yaml({**_moved(blocks, _absolute), "report": {"formats": []}}), encoding="utf-8")
         try:
             return prepare(draft, allow_code)
         except InputError as error:
@@ -124,51 +114,6 @@ def _require_a_named_class(prepared: Prepared) -> None:
         if len(labels) == 2:
             cause = f"The labels in '{prepared.spec.data.target}' are {listing(labels)}, and not 0 and 1."
             raise InputError(Problem(cause, "Name the outcome to audit with --positive."))
-
-
-class _Dumper(yaml.SafeDumper):
-    """Quotes all but plain words and paths, which also keeps each value on one line."""
-
-    def text(self, value: str) -> yaml.ScalarNode:
-        plain = re.fullmatch(r"(\.\./)*[A-Za-z_][\w./-]*", value)
-        return self.represent_scalar("tag:yaml.org,2002:str", value, None if plain else '"')
-
-
-_Dumper.add_representer(str, _Dumper.text)
-
-
-def _yaml(value: Any) -> str:
-    dumped = yaml.dump([value], Dumper=_Dumper, default_flow_style=True, allow_unicode=True, width=10**9)
-    return dumped.strip()[1:-1]
-
-
-def _lines(blocks: Blocks, prepared: Prepared, schema: str) -> Iterator[str]:
-    def noted(setting: str, remark: str) -> str:
-        return f"{setting:<38}  # {remark}" if remark else setting
-
-    study = prepared.study
-    yield f"# yaml-language-server: $schema=./{schema}"
-    yield "# Paths are relative to this file. Every explainer and check that these inputs allow will run."
-    yield "title: Model audit"
-    for block in sorted(blocks, reverse=True):
-        size = counted(len(study.names), "input") if block == "model" else counted(len(study.sample), "row")
-        yield noted(f"{block}:", size)
-        for name, value in blocks[block].items():
-            yield noted(f"  {name}: {_yaml(value)}", REMARKS.get(name, ""))
-    optional = {"target": "COLUMN", "reference": "FILE", "id": "COLUMN", "score": "COLUMN"}
-    for name, kind in optional.items():
-        if name not in blocks["data"]:
-            yield noted(f"  # {name}: {kind}", REMARKS[name])
-    if "model" not in blocks or blocks["model"].keys() & {"callable", "features"} == {"callable"}:
-        yield noted(
-            "  # ignore: [COLUMN]", f"every other column is an input: {listing([*map(_yaml, study.names)], 12)}"
-        )
-    yield "\n# To add one of these, remove its '# ' and fill in the capitals."
-    yield noted("# decision: {decline_above: CUT_OFF}", "or decline_below; the checks on decisions need it")
-    yield noted("# protected: {COLUMN: {}}", "the groups that the fair-lending checks compare")
-    if study.names:
-        yield noted("# features:", "what readers call the inputs")
-        yield f"#   {_yaml(study.names[0])}: {{label: WORDS, unit: UNIT}}"
 
 
 def _schema(spec: Path) -> tuple[Path, str]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from statistics import NormalDist, fmean, pstdev
 
 from auditkit.comparison.change import Change, exceeds_noise
+from auditkit.results.curves import Curve
 from auditkit.results.explanation import Point
-from auditkit.results.pdp import Curve
 from auditkit.results.results import Results
 from auditkit.statistics import Z95
 

@@ -11,16 +11,19 @@ from auditkit.arrays import Floats
 from auditkit.data.levels import Labels, dtype_of, encode, parse_label, spell
 from auditkit.data.names import fold
 from auditkit.data.numbers import BLANKS, NUMBER_BLANKS
-from auditkit.data.reading import Reading
+from auditkit.data.reading import FileReading
 from auditkit.data.table import Column, Input, Table
 from auditkit.errors import InputError
 
-Slots = list[tuple[Reading, Floats]]
+Slots = list[tuple[FileReading, Floats]]
 """Each file that has the column, and the place in its matrix that the values go to."""
 
 
 def build_tables(
-    readings: Sequence[Reading], inputs: Sequence[Input], special: Mapping[str, tuple[float, ...]], extras: bool = False
+    readings: Sequence[FileReading],
+    inputs: Sequence[Input],
+    special: Mapping[str, tuple[float, ...]],
+    extras: bool = False,
 ) -> list[Table]:
     """A table for each file, under one tuple of columns. Problems are left with the readings."""
     matrices = [_blank_matrix(len(reading), len(inputs)) for reading in readings]
@@ -76,7 +79,7 @@ def _column(wanted: Input, slots: Slots, extra: bool) -> Column:
     )
 
 
-def _saved_as_text(reading: Reading, name: str) -> bool:
+def _saved_as_text(reading: FileReading, name: str) -> bool:
     kind = str(reading.cells.table.column(reading.header.find(name)).type)
     return reading.cells.lines is None and "string" in kind
 

@@ -7,7 +7,7 @@ import numpy as np
 from auditkit.arrays import Floats
 from auditkit.data.levels import Known, Labels, class_key, in_order, spell
 from auditkit.data.numbers import BLANKS, NUMBER_BLANKS
-from auditkit.data.reading import Reading
+from auditkit.data.reading import FileReading
 from auditkit.data.sample import Request
 from auditkit.data.table import Level
 from auditkit.errors import InputError, Problem, suggest
@@ -15,7 +15,7 @@ from auditkit.errors import InputError, Problem, suggest
 POSITIVE = ("data", "positive")
 
 
-def read_outcomes(readings: Sequence[Reading], name: str, request: Request) -> tuple[list[Floats], str | None]:
+def read_outcomes(readings: Sequence[FileReading], name: str, request: Request) -> tuple[list[Floats], str | None]:
     """Each file's outcomes, and the audited class as the data spells it."""
     positive = readings[0].options.positive
     if request.classifier is False and positive is not None:
@@ -37,7 +37,7 @@ def read_outcomes(readings: Sequence[Reading], name: str, request: Request) -> t
 
 
 def _classes(
-    readings: Sequence[Reading], name: str, classes: tuple[Level, ...], positive: str | None
+    readings: Sequence[FileReading], name: str, classes: tuple[Level, ...], positive: str | None
 ) -> tuple[list[Floats], str]:
     kept = classes if positive is None else (*classes, positive)
     # Among words, "None" is more often a class than a gap.
@@ -77,7 +77,7 @@ def _classes(
 
 
 def _refuse_strangers(
-    reading: Reading, name: str, part: Labels, strangers: set[Level], classes: tuple[Level, ...], recoded: bool
+    reading: FileReading, name: str, part: Labels, strangers: set[Level], classes: tuple[Level, ...], recoded: bool
 ) -> None:
     """A slip or a third state, such as "open", must not be counted as a good outcome."""
     odd = [at for at, label in enumerate(part.distinct) if label in strangers]

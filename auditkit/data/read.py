@@ -15,7 +15,7 @@ from auditkit.data.levels import parse_label
 from auditkit.data.names import fold
 from auditkit.data.options import DataOptions
 from auditkit.data.outcome import read_outcomes
-from auditkit.data.reading import Reading, placed
+from auditkit.data.reading import FileReading, placed
 from auditkit.data.sample import Request, Sample, Samples
 from auditkit.data.table import Input
 from auditkit.errors import InputError, Problem
@@ -32,7 +32,7 @@ def read_samples(options: DataOptions, folder: Path, request: Request) -> Sample
     return read_files(options, folder, request, read_cells)[0]
 
 
-def read_files(options: DataOptions, folder: Path, request: Request, opener: Opener) -> tuple[Samples, Reading]:
+def read_files(options: DataOptions, folder: Path, request: Request, opener: Opener) -> tuple[Samples, FileReading]:
     """The samples, and how the audit rows were read."""
     try:
         return _read_files(options, folder, request, opener)
@@ -41,7 +41,7 @@ def read_files(options: DataOptions, folder: Path, request: Request, opener: Ope
         raise InputError(problem) from None
 
 
-def _read_files(options: DataOptions, folder: Path, request: Request, opener: Opener) -> tuple[Samples, Reading]:
+def _read_files(options: DataOptions, folder: Path, request: Request, opener: Opener) -> tuple[Samples, FileReading]:
     problems: list[Problem] = []
     asked: Asked = [(getattr(options, r), ("data", r)) for r in ROLES if getattr(options, r) is not None]
     asked += request.extras.items()
@@ -51,7 +51,7 @@ def _read_files(options: DataOptions, folder: Path, request: Request, opener: Op
             try:
                 expected = _expected(options, request, asked)
                 cells, digests[key] = opener(folder / file, expected, options, key == "reference")
-                readings.append(Reading(cells, options, file, problems))
+                readings.append(FileReading(cells, options, file, problems))
             except InputError as error:
                 problems += [placed(problem, file) for problem in error.problems]
     if "data" not in digests:
@@ -97,7 +97,7 @@ def _expected(options: DataOptions, request: Request, asked: Asked) -> Expected:
     )
 
 
-def _find_inputs(readings: Sequence[Reading], request: Request, asked: Asked) -> list[Input]:
+def _find_inputs(readings: Sequence[FileReading], request: Request, asked: Asked) -> list[Input]:
     """The inputs that every file has. A problem is kept for each of the rest."""
     audit = readings[0]
     roles = {fold(name): field for name, field in asked if field[0] == "data"}
@@ -123,7 +123,7 @@ def _find_inputs(readings: Sequence[Reading], request: Request, asked: Asked) ->
     return [wanted for wanted in inputs if all(reading.header.has_one(wanted.name) for reading in readings)]
 
 
-def _find_others(readings: Sequence[Reading], asked: Asked) -> Asked:
+def _find_others(readings: Sequence[FileReading], asked: Asked) -> Asked:
     """The audit rows must have each column. The reference rows need only the inputs."""
     audit, found = readings[0], []
     for setting in ("ignore", "categories"):
@@ -144,7 +144,7 @@ def _find_others(readings: Sequence[Reading], asked: Asked) -> Asked:
     return found
 
 
-def _numeric(reading: Reading, columns: Sequence[Input], role: dict[str, str], request: Request) -> dict[str, bool]:
+def _numeric(reading: FileReading, columns: Sequence[Input], role: dict[str, str], request: Request) -> dict[str, bool]:
     """The columns that may hold numbers, with True for those that must."""
     textual = set(map(fold, reading.options.categories))
     names = {
@@ -159,8 +159,8 @@ def _numeric(reading: Reading, columns: Sequence[Input], role: dict[str, str], r
 
 
 def _outcomes(
-    readings: Sequence[Reading], name: str | None, request: Request
-) -> tuple[dict[Reading, Floats], str | None]:
+    readings: Sequence[FileReading], name: str | None, request: Request
+) -> tuple[dict[FileReading, Floats], str | None]:
     if name is not None:
         holders = [reading for reading in readings if reading.header.has_one(name)]
         with readings[0].collecting():
@@ -173,14 +173,14 @@ def _outcomes(
     return {}, None
 
 
-def _numbers(reading: Reading, name: str | None) -> Floats | None:
+def _numbers(reading: FileReading, name: str | None) -> Floats | None:
     if name is not None and name in reading.header:
         with reading.collecting():
             return reading.numbers(name)
     return None
 
 
-def _weights(reading: Reading, name: str | None) -> Floats:
+def _weights(reading: FileReading, name: str | None) -> Floats:
     weights = _numbers(reading, name)
     if name is None or weights is None:
         return np.ones(len(reading))
@@ -194,7 +194,7 @@ def _weights(reading: Reading, name: str | None) -> Floats:
     return weights
 
 
-def ids_in(reading: Reading, name: str | None) -> NDArray[Any] | None:
+def ids_in(reading: FileReading, name: str | None) -> NDArray[Any] | None:
     if name is not None and name in reading.header:
         with reading.collecting():
             return np.asarray(reading.texts(name).fill_null("").to_numpy())

@@ -32,7 +32,7 @@ from auditkit.errors import InputError, Problem
 from auditkit.results.wording import counted
 
 
-class Reading:
+class FileReading:
     def __init__(
         self, cells: Cells, options: DataOptions, file: str, problems: list[Problem], whole: bool = True
     ) -> None:

@@ -17,7 +17,7 @@ from auditkit.data.files import read_cells
 from auditkit.data.levels import dtype_of, in_order, refuse_too_many
 from auditkit.data.options import DataOptions
 from auditkit.data.read import ids_in, read_files
-from auditkit.data.reading import Reading, changes_noted, placed
+from auditkit.data.reading import FileReading, changes_noted, placed
 from auditkit.data.sample import Request, Sample, Samples
 from auditkit.data.table import Column, Input, Table
 from auditkit.errors import InputError, Problem
@@ -92,7 +92,7 @@ def _drawn_cells(dataset: parquet.Dataset, names: list[str], seed: int) -> Cells
     return dataset.cells(pa.concat_tables(pieces).combine_chunks(), drawn)
 
 
-def _surveyed(dataset: parquet.Dataset, samples: Samples, sample: Reading, request: Request) -> Sampled:
+def _surveyed(dataset: parquet.Dataset, samples: Samples, sample: FileReading, request: Request) -> Sampled:
     """One pass over every row finds the bad cells before any long work, and the categories that the sample lacks."""
     columns = samples.audit.table.columns
     known = {wanted.name: wanted.levels for wanted in request.inputs or ()}
@@ -135,19 +135,19 @@ def _surveyed(dataset: parquet.Dataset, samples: Samples, sample: Reading, reque
 
 def _typed(
     dataset: parquet.Dataset,
-    sample: Reading,
+    sample: FileReading,
     options: DataOptions,
     inputs: list[Input],
     special: Mapping[str, tuple[float, ...]],
     size: int,
-) -> Iterator[tuple[Reading, Sample]]:
+) -> Iterator[tuple[FileReading, Sample]]:
     """Each batch as the sample settled it: which columns are numbers, the decimal mark, and the words for a gap."""
     wanted = [*(column.name for column in inputs), *filter(None, [options.id])]
     names = [sample.header.names[sample.header.find(name)] for name in wanted]
     numeric = {c.name: c.kind == "number" for c in inputs if c.kind == "number" or sample.looks_numeric(c.name)}
     try:
         for cells in parquet.read_batches(dataset, names, size):
-            reading = Reading(cells, options, sample.file, [], whole=False)
+            reading = FileReading(cells, options, sample.file, [], whole=False)
             reading.settle_numbers(numeric)
             reading.blanks = sample.blanks
             [table] = build_tables([reading], inputs, special)

@@ -1,6 +1,7 @@
 """The one typed table: a matrix of floats, and what each column's numbers mean."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -84,8 +85,14 @@ class Table:
     def frame(self) -> pd.DataFrame:
         """The rows as the user's own code would hold them. The frame is the receiver's to change."""
         if all(column.dtype == "float64" and not column.is_category for column in self.columns):
-            return pd.DataFrame(self.values.copy(order="K"), columns=self.names, copy=False)
+            return pd.DataFrame(self.values.copy(order="K"), columns=_index(tuple(self.names)).view(), copy=False)
         decoded = (column.decode(self.values[:, j]) for j, column in enumerate(self.columns))
         return pd.DataFrame(
             {c.name: pd.Series(cells, dtype=cells.dtype) for c, cells in zip(self.columns, decoded, strict=True)}
         )
+
+
+@lru_cache(maxsize=8)
+def _index(names: tuple[str, ...]) -> pd.Index:
+    """To make one takes as long as a small model does for a few hundred rows."""
+    return pd.Index(names)

@@ -10,12 +10,14 @@ import numpy as np
 
 from auditkit.arrays import Floats, Ints, totals
 from auditkit.explainers.association import associations
-from auditkit.explainers.binning import FEWEST, Bins
+from auditkit.explainers.binning import Bins
+from auditkit.explainers.curves import CurveOptions, curve_bins
 from auditkit.explainers.part import Explainer
-from auditkit.explainers.pdp import CurveOptions, PdpOptions, curve_bins
+from auditkit.explainers.pdp import PdpOptions
 from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Question
-from auditkit.results.pdp import Ale, Curve
+from auditkit.results.counts import FEWEST
+from auditkit.results.curves import Ale, Curve
 from auditkit.statistics import Z95, effective_rows, variance
 
 MOST_ROWS = 10_000

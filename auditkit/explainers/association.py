@@ -34,7 +34,7 @@ class Trait:
 
 
 @dataclass(frozen=True, eq=False)
-class Coded:
+class CodedFeature:
     bins: Ints
     """From 0, with none empty."""
     ranks: Floats
@@ -46,7 +46,7 @@ class Coded:
 class Associations:
     rows: Ints
     sample: Sample
-    coded: list[Coded]
+    coded: list[CodedFeature]
     dependence: Floats
     """Features by features, from 0 to 1, with zeros on the diagonal."""
 
@@ -105,7 +105,7 @@ def associations(study: Study) -> Associations:
     return Associations(rows, sample, coded, np.sqrt(np.clip(np.maximum(fits, fits.T), 0, 1)))
 
 
-def _code(column: Column, values: Floats, weights: Floats) -> Coded:
+def _code(column: Column, values: Floats, weights: Floats) -> CodedFeature:
     fewest = max(5, len(values) // 100)
     published = bin_column(column, values, weights, FeatureOptions(), most_levels=100, fewest=fewest)
     bins = np.unique(published.codes, return_inverse=True)[1]
@@ -124,7 +124,7 @@ def _code(column: Column, values: Floats, weights: Floats) -> Coded:
     gaps = np.isnan(values) if column.is_category else ~quantity
     if min(gaps.sum(), (~gaps).sum()) >= max(10, COMMON_GAPS * len(values)):
         traits.append(_trait(gaps[:, None].astype(float), weights, everywhere))
-    return Coded(bins, ranks, traits)
+    return CodedFeature(bins, ranks, traits)
 
 
 def _trait(values: Floats, weights: Floats, defined: Bools) -> Trait:

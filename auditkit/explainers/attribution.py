@@ -1,20 +1,22 @@
 """The SHAP values of an audit, computed once for whatever needs them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from pydantic import Field
 
-from auditkit.arrays import Ints
+from auditkit.arrays import Floats, Ints
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
 from auditkit.explainers.coalitions import SAMPLES, coalition_count
 from auditkit.explainers.shapley import Attribution, shapley_values
-from auditkit.explainers.similarity import representatives
 from auditkit.explainers.study import FEWEST_SAMPLED, Study, shared
-from auditkit.models.linear import read_linear
+from auditkit.explainers.typical import representatives
+from auditkit.models.linear import Linear, read_linear
 from auditkit.models.model import Trees
 from auditkit.options import Options
+from auditkit.statistics import mean
 
 BACKGROUND = (10, 24)
 """The fewest and the most rows that a model without an exact route is compared with."""
@@ -32,7 +34,7 @@ class ShapOptions(Options):
 
 
 @dataclass(frozen=True)
-class Plan:
+class ShapPlan:
     rows: int
     background: int
     samples: int | None
@@ -41,26 +43,43 @@ class Plan:
 @dataclass(frozen=True, eq=False)
 class Explained:
     rows: Ints
+    weights: Floats
     attribution: Attribution
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """Each feature's mean absolute value."""
+        return np.array([mean(np.abs(column), self.weights) for column in self.attribution.values.T])
 
 
 @shared
-def plan(study: Study) -> Plan:
+def shortcut(study: Study) -> Trees | Linear | None:
+    """The model's trees or terms, where Shapley values come from those and not from thousands of predictions a row."""
+    return study.model.trees or read_linear(study.model, study.sample.table)
+
+
+def on_shap_scale(study: Study, table: Table) -> Floats:
+    """The outputs that each row's SHAP values and the baseline add up to."""
+    return parts.margin(table) if (parts := shortcut(study)) else study.model.predict(table)
+
+
+@shared
+def shap_plan(study: Study) -> ShapPlan:
     """What the budget allows. It gives up background rows first, then enumeration, and rows last."""
     options, everyone, players = study.options(ShapOptions), len(study.sample), len(study.names)
     if trees := study.model.trees:
         return _tree_plan(trees, study.sample.table, options)
-    if read_linear(study.model, study.sample.table):
-        return Plan(options.rows or everyone, options.background or everyone, None)
+    if shortcut(study):
+        return ShapPlan(options.rows or everyone, options.background or everyone, None)
     budget, samples = study.settings.budget, options.samples
     if not samples and FEWEST_SAMPLED * BACKGROUND[0] * coalition_count(players) > budget:
         samples = int(np.clip(budget // (FEWEST_SAMPLED * BACKGROUND[0]), 4 * players, max(SAMPLES, 4 * players)))
     coalitions = max(1, coalition_count(players, samples))
     count = options.background or int(np.clip(budget // (4 * FEWEST_SAMPLED * coalitions), *BACKGROUND))
-    return Plan(options.rows or study.afford(coalitions * count), count, samples)
+    return ShapPlan(options.rows or study.afford(coalitions * count), count, samples)
 
 
-def _tree_plan(trees: Trees, table: Table, options: ShapOptions) -> Plan:
+def _tree_plan(trees: Trees, table: Table, options: ShapOptions) -> ShapPlan:
     """Everything, unless the trees are so deep that the cost grows with rows times background."""
     rows, against = min(options.rows or len(table), len(table)), min(options.background or len(table), len(table))
     allowed = DEEP_SECONDS + len(table) * DEEP_SECONDS_A_ROW
@@ -71,13 +90,13 @@ def _tree_plan(trees: Trees, table: Table, options: ShapOptions) -> Plan:
             rows //= 2
         else:
             break
-    return Plan(rows, against, None)
+    return ShapPlan(rows, against, None)
 
 
 @shared
 def background(study: Study) -> Sample:
     """The population, or else a few of its rows that between them resemble it."""
-    count = plan(study).background
+    count = shap_plan(study).background
     if count >= len(study.sample):
         return study.sample
     rows = study.some_rows("background", max(CANDIDATES, count))
@@ -89,11 +108,11 @@ def background(study: Study) -> Sample:
 
 def attribute(study: Study, table: Table, against: Sample) -> Attribution:
     rng = study.rng("coalitions")
-    return shapley_values(study.model, table, against.table, against.weights, rng, samples=plan(study).samples)
+    return shapley_values(study.model, table, against.table, against.weights, rng, samples=shap_plan(study).samples)
 
 
 @shared
 def explained_rows(study: Study) -> Explained:
-    rows = study.some_rows("shap", plan(study).rows)
+    rows = study.some_rows("shap", shap_plan(study).rows)
     table = study.sample.table if len(rows) == len(study.sample) else study.sample.table.take(rows)
-    return Explained(rows, attribute(study, table, background(study)))
+    return Explained(rows, study.sample.weights[rows], attribute(study, table, background(study)))

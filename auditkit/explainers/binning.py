@@ -9,15 +9,14 @@ import numpy as np
 
 from auditkit.arrays import Floats, Ints, totals
 from auditkit.data.table import Column
+from auditkit.explainers.round_values import roundest, typical_quantity
 from auditkit.explainers.settings import FeatureOptions
 from auditkit.explainers.study import Study, shared
+from auditkit.results.counts import FEWEST
 from auditkit.results.explanation import MISSING, Point
 from auditkit.results.explanation import OTHER as OTHER
 from auditkit.results.terms import with_unit
 from auditkit.results.wording import listing, number
-
-FEWEST = 10
-"""No published cell holds fewer rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,28 +123,6 @@ def name_of(column: Column, value: float, options: FeatureOptions) -> str:
         level = str(column.levels[int(value)])
         return options.values.get(level, level)
     return options.special.get(value) or options.values.get(f"{value:g}") or with_unit(number(value, 6), options.unit)
-
-
-def typical_quantity(values: Floats, weights: Floats, within: float = 0.25) -> float:
-    """The roundest number near the median of values in rising order: within that share of the weight on either side."""
-    shares = np.cumsum(weights) / weights.sum()
-    low, high = values[np.searchsorted(shares, [0.5 - within, 0.5 + within])]
-    return roundest(low, high)
-
-
-def roundest(low: float, high: float) -> float:
-    """The number from `low` to `high` that needs the fewest digits."""
-    low, high = float(low), float(high)  # NumPy's scalars round several times more slowly.
-    if low <= 0 <= high:
-        return 0.0
-    top = math.floor(math.log10(max(abs(low), abs(high))))
-    for power in range(top, top - 15, -1):
-        for step in (5 * 10.0**power, 10.0**power):
-            # The middle may be half a step from both ends, of which only one is in the range.
-            for near in ((low + high) / 2, high):
-                if low <= (candidate := round(round(near / step) * step, -power)) <= high:
-                    return candidate
-    return high
 
 
 def publishable_counts(counts: Ints) -> tuple[list[int | None], bool]:

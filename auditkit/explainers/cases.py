@@ -10,15 +10,17 @@ from typing import Literal
 
 import numpy as np
 
-from auditkit.arrays import Bools, Floats, Ints
+from auditkit.arrays import Bools, Floats, Ints, same
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
 from auditkit.explainers.attribution import attribute, background
-from auditkit.explainers.binning import FEWEST, name_of
+from auditkit.explainers.binning import name_of
 from auditkit.explainers.shapley import shapley_values
-from auditkit.explainers.similarity import nearest, rarity, same, too_rare_to_name, typical_row, widths_of
+from auditkit.explainers.similarity import nearest, widths_of
 from auditkit.explainers.study import Study, shared
+from auditkit.explainers.typical import rarity, too_rare_to_name, typical_row
 from auditkit.models.model import Question
+from auditkit.results.counts import is_few
 from auditkit.results.explanation import OTHER
 from auditkit.results.shap import Case, CaseKind, Factor
 from auditkit.statistics import mean, quantiles
@@ -143,7 +145,7 @@ def _composites(pool: Pool, band: Ints) -> Iterator[tuple[Floats, tuple[int, int
         holds &= np.abs(scores - pool.middle) <= max(abs(low - pool.middle), abs(high - pool.middle))
         for i in np.argsort(np.abs(scores - middle), kind="stable"):
             twins = np.count_nonzero(same(pool.study.sample.table.values, made[i]).all(axis=1))
-            if holds[i] and not 0 < twins < FEWEST:
+            if holds[i] and not is_few(int(twins)):
                 yield made[i], (int(side), int(first))
                 break
 

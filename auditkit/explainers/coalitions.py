@@ -1,7 +1,8 @@
 """Shapley values of any model from its predictions: every coalition for few players, and KernelSHAP beyond."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from math import comb
 
@@ -20,9 +21,34 @@ DRAWS = 32
 @dataclass(frozen=True, eq=False)
 class Design:
     members: Bools
-    """Coalitions by players. Those that were drawn come last: first one of each pair, and then the complements."""
+    """Draws by coalitions by players. Sampled coalitions come last: one of each pair, and then the complements."""
     weights: Floats
     pairs: int
+
+    @cached_property
+    def _ones(self) -> Floats:
+        return self.members.astype(np.float64)
+
+    @cached_property
+    def _inverses(self) -> Floats:
+        """Of the weighted least-squares systems in which each row's values are held to add up to its total."""
+        draws, _, players = self.members.shape
+        systems = np.ones((draws, players + 1, players + 1))
+        systems[:, :-1, :-1], systems[:, -1, -1] = (self._ones.mT * self.weights) @ self._ones, 0
+        return np.asarray(np.linalg.inv(systems)[..., :-1], dtype=np.float64)
+
+    def solve(self, gains: Floats, totals: Floats) -> tuple[Floats, Floats]:
+        """From draws by rows by coalitions, to the sum of the draws' values and its variance.
+
+        The variance is the jackknife's: the sum of the squared changes that leaving out each pair would make.
+        """
+        values = np.concatenate([(gains * self.weights) @ self._ones, totals[..., None]], axis=2) @ self._inverses
+        drawn = slice(len(self.weights) - 2 * self.pairs, len(self.weights) - self.pairs)
+        residuals, ones = gains - values @ self._ones.mT, self._ones[:, drawn]
+        influence = ones @ self._inverses[:, :-1] * self.weights[drawn, None]
+        leverage = 2 * np.einsum("dcp,dcp->dc", influence, ones)
+        left_out = (residuals[..., drawn] - residuals[..., drawn.stop :]) / (1 - leverage[:, None])
+        return values.sum(axis=0), (left_out**2 @ influence**2).sum(axis=0)
 
 
 def coalition_count(players: int, samples: int | None = None) -> int:
@@ -42,25 +68,24 @@ def by_coalitions(
 ) -> tuple[Floats, float, Floats | None]:
     """The values, the baseline, and the values' standard errors unless they are exact."""
     players = int(player_of.max()) + 1
-    count = coalition_count(players, samples)
-    exact = count == 2**players - 2
+    design = _design(players, coalition_count(players, samples), min(DRAWS, len(background)), rng)
+    parts = np.array_split(np.arange(len(background)), len(design.members))
     outputs, base = model.predict(table), model.predict(background)
-    values, variances = np.zeros((len(table), players)), np.zeros((len(table), players))
-    parts = np.array_split(np.arange(len(background)), 1 if exact else min(DRAWS, len(background)))
-    for part, design in zip(parts, _designs(players, count, rng), strict=False):
-        others, inverse = background.take(part), _inverse(design)
-        step = max(1, BATCH_CELLS // max(count, 1))
-        for rows in slices(len(table), step):
-            payoffs = _payoffs(model, table.take(rows), others, shares[part], design.members[:, player_of])
-            gains = payoffs - base[part] @ shares[part]
-            totals = outputs[rows] * shares[part].sum() - base[part] @ shares[part]
-            solved = np.column_stack([(gains * design.weights) @ design.members, totals]) @ inverse[:, :players]
-            values[rows] += solved
-            variances[rows] += _variances(design, inverse[:players, :players], gains - solved @ design.members.T)
-    return values, float(base @ shares), None if exact else np.sqrt(variances)
+    mass, levels = (np.array([[each[part].sum()] for part in parts]) for each in (shares, base * shares))
+    values, variances = np.empty((2, len(table), players))
+    for rows in slices(len(table), max(1, BATCH_CELLS // max(design.members[..., 0].size, 1))):
+        own = table.take(rows)
+        payoffs = [
+            _payoffs(model, own, background.values[part], shares[part], members[:, player_of])
+            for part, members in zip(parts, design.members, strict=True)
+        ]
+        values[rows], variances[rows] = design.solve(
+            np.array(payoffs) - levels[..., None], outputs[rows] * mass - levels
+        )
+    return values, float(base @ shares), np.sqrt(variances) if design.pairs else None
 
 
-def _designs(players: int, count: int, rng: np.random.Generator) -> Iterator[Design]:
+def _design(players: int, count: int, draws: int, rng: np.random.Generator) -> Design:
     """Coalitions under the Shapley kernel.
 
     The smallest and largest weigh most, so they are listed in full while `count` allows. The rest are drawn in
@@ -80,41 +105,23 @@ def _designs(players: int, count: int, rng: np.random.Generator) -> Iterator[Des
     for row, coalition in zip(members, listed, strict=True):
         row[list(coalition)] = True
     if not mass:
-        yield Design(members, np.array(weights), 0)
-        return
+        return Design(members[None], np.array(weights), 0)
     pairs, left = (count - len(listed)) // 2, sum(mass.values())
     kernel = np.array(weights + [left / (2 * pairs)] * (2 * pairs))
-    for drawn_sizes in rng.choice(list(mass), (DRAWS, pairs), p=np.array(list(mass.values())) / left):
-        drawn = rng.permuted(np.arange(players) < drawn_sizes[:, None], axis=1)
-        yield Design(np.vstack([members, drawn, ~drawn]), kernel, pairs)
+    drawn_sizes = rng.choice(list(mass), (DRAWS, pairs, 1), p=np.array(list(mass.values())) / left)
+    drawn = rng.permuted(np.arange(players) < drawn_sizes[:draws], axis=2)
+    return Design(np.concatenate([np.tile(members, (draws, 1, 1)), drawn, ~drawn], axis=1), kernel, pairs)
 
 
-def _inverse(design: Design) -> Floats:
-    """Of the weighted least-squares system in which each row's values are held to add up to its total."""
-    system = np.ones((design.members.shape[1] + 1,) * 2)
-    system[:-1, :-1], system[-1, -1] = (design.members.T * design.weights) @ design.members, 0
-    return np.asarray(np.linalg.inv(system), dtype=np.float64)
-
-
-def _variances(design: Design, inverse: Floats, residuals: Floats) -> Floats:
-    """The jackknife over the drawn pairs: the sum of the squared changes that leaving out each would make."""
-    drawn = slice(len(design.members) - 2 * design.pairs, len(design.members) - design.pairs)
-    influence = design.members[drawn] @ inverse * design.weights[drawn, None]
-    leverage = 2 * (influence * design.members[drawn]).sum(axis=1)
-    left_out = (residuals[:, drawn] - residuals[:, drawn.stop :]) / (1 - leverage)
-    variances: Floats = left_out**2 @ influence**2
-    return variances
-
-
-def _payoffs(model: Model, table: Table, background: Table, shares: Floats, masks: Bools) -> Floats:
+def _payoffs(model: Model, table: Table, background: Floats, shares: Floats, masks: Bools) -> Floats:
     """Rows by coalitions: the weighted output with the masked columns from the row and the rest from the background."""
     payoffs = np.empty((len(table), len(masks)))
-    fit = max(1, BATCH_CELLS // background.values.size)
+    fit = max(1, BATCH_CELLS // background.size)
     step = max(1, fit // max(len(masks), 1))
     for rows in slices(len(table), step):
         for some in slices(len(masks), fit):
             # Built a column at a time, which is how frames hold them.
-            own, others = table.values[rows].T[:, :, None, None], background.values.T[:, None, None, :]
+            own, others = table.values[rows].T[:, :, None, None], background.T[:, None, None, :]
             mixed = np.empty((masks.shape[1], own.shape[1], len(masks[some]), len(background)))
             mixed[:] = others
             np.copyto(mixed, own, where=masks[some].T[:, None, :, None])

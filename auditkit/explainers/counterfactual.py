@@ -6,12 +6,14 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from auditkit.arrays import Bools, Floats
+from auditkit.arrays import Bools, Floats, same
 from auditkit.data.sample import Sample
-from auditkit.explainers.binning import FEWEST, roundest
-from auditkit.explainers.changes import is_ordered, protected_features, size_of, widths
-from auditkit.explainers.similarity import gower, same
+from auditkit.explainers.changes import is_ordered, size_of, widths
+from auditkit.explainers.protected import protected_features
+from auditkit.explainers.round_values import roundest
+from auditkit.explainers.similarity import gower
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 
 STEPS, PAIRED_STEPS, MOST_PAIRED = 200, 24, 12
 SECOND_CHANGE = 0.05

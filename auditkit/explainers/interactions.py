@@ -8,14 +8,15 @@ import numpy as np
 from pydantic import Field
 
 from auditkit.arrays import Floats
-from auditkit.explainers.binning import FEWEST, Bins, bin_input, cross_totals
+from auditkit.explainers.binning import Bins, bin_input, cross_totals
 from auditkit.explainers.pair_effects import PairEffects, pair_effects
 from auditkit.explainers.part import MODEL, TWO_FEATURES, Explainer
-from auditkit.explainers.pdp import surface
 from auditkit.explainers.study import Study
+from auditkit.explainers.surface import surface
 from auditkit.options import Options
+from auditkit.results.counts import FEWEST
+from auditkit.results.curves import Curve, Surface
 from auditkit.results.interactions import Division, Interactions, Pair
-from auditkit.results.pdp import Curve, Surface
 
 NOTICEABLE = 0.03
 """Of the standard deviation of the output."""

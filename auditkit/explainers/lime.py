@@ -8,14 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Floats, Ints, same
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
 from auditkit.explainers.part import Explainer
-from auditkit.explainers.similarity import Space, same, widths_of
+from auditkit.explainers.similarity import Space, widths_of
 from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Model
 from auditkit.options import Options
+from auditkit.results.counts import FEWEST
 from auditkit.results.lime import Lime, LocalWeight
 from auditkit.statistics import r_squared
 
@@ -151,7 +152,7 @@ def summarise(study: Study) -> Lime:
     features = []
     for j in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
         slopes = shares[table.columns[j].is_quantity(table.values[:, j]), j]
-        rising = round(np.mean(slopes[slopes != 0] > 0), 1) if np.count_nonzero(slopes) >= 10 else None
+        rising = round(np.mean(slopes[slopes != 0] > 0), 1) if np.count_nonzero(slopes) >= FEWEST else None
         features.append(LocalWeight(feature=study.names[j], share=sizes[j], rising=rising))
     return Lime(rows=len(table), samples=len(audit_cloud(study, 0).scores), features=features)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from auditkit.arrays import Floats, Ints
 from auditkit.explainers.binning import bin_input
+from auditkit.explainers.folds import folds
 from auditkit.explainers.scales import Scale, natural_scale, own_scale
 from auditkit.explainers.study import Study, shared
 from auditkit.results.explanation import OTHER
@@ -13,7 +14,6 @@ from auditkit.results.record import Estimate
 from auditkit.results.surrogate import Formula, Term
 from auditkit.statistics import r_squared
 
-FOLDS = 5
 MOST_ROWS = 5000
 MOST_FEATURES = 40
 LEAST_GAIN = 0.002
@@ -31,7 +31,7 @@ class Candidates:
 
 
 @dataclass(frozen=True, eq=False)
-class Linear:
+class LinearFit:
     scale: Scale
     chosen: list[int]
     intercept: float
@@ -67,7 +67,7 @@ def candidates(study: Study) -> Candidates:
     return Candidates(terms, np.column_stack(columns), scores, weights)
 
 
-def fit_linear(study: Study, rows: Ints, most_terms: int) -> Linear:
+def fit_linear(study: Study, rows: Ints, most_terms: int) -> LinearFit:
     """On whichever scale follows the final output more closely."""
     found = candidates(study)
     design, scores, shares = found.design[rows], found.scores[rows], found.weights[rows] / found.weights[rows].sum()
@@ -82,7 +82,9 @@ def fit_linear(study: Study, rows: Ints, most_terms: int) -> Linear:
         chosen = _forward(centred, target, min(most_terms, len(rows) // 5)) if np.ptp(scores) else []
         standard = np.linalg.lstsq(centred[:, chosen], target)[0]
         coefficients = standard / spreads[chosen]
-        fits.append(Linear(scale, chosen, level - float(means[chosen] @ coefficients), coefficients, np.abs(standard)))
+        fits.append(
+            LinearFit(scale, chosen, level - float(means[chosen] @ coefficients), coefficients, np.abs(standard))
+        )
     return min(fits, key=lambda fit: shares @ (fit.predict(design) - scores) ** 2)
 
 
@@ -112,12 +114,6 @@ def linear_formula(study: Study, most_terms: int) -> Formula:
         for i, coefficient, size in zip(fit.chosen, fit.coefficients, fit.sizes, strict=True)
     ]
     return Formula(scale=fit.scale.name, intercept=fit.intercept, terms=sorted(terms, key=lambda term: -term.size))
-
-
-def folds(study: Study, part: str, rows: int) -> list[tuple[Ints, Ints]]:
-    """The rows to learn from and the rows to test on, for each fold of a surrogate's test."""
-    fold = study.rng(part).permutation(rows) % FOLDS
-    return [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in range(FOLDS)]
 
 
 @shared

@@ -3,9 +3,10 @@
 import numpy as np
 
 from auditkit.arrays import Bools, Floats, Ints
-from auditkit.explainers.binning import FEWEST, feature_bins
+from auditkit.explainers.binning import feature_bins
 from auditkit.explainers.native import model_splits
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 from auditkit.results.surrogate import Condition, Node, Readability
 from auditkit.results.terms import with_unit
 from auditkit.results.wording import listing, number

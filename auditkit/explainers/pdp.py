@@ -3,36 +3,24 @@
 It misleads where features move together, because most of the changed rows are then unlike any real one.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from auditkit.arrays import Floats, Ints
-from auditkit.data.table import Column, Table
+from auditkit.data.table import Column
 from auditkit.errors import Problem, no_such_input
-from auditkit.explainers.binning import FEWEST, Bins, cross_totals, feature_bins, name_of
+from auditkit.explainers.binning import name_of
+from auditkit.explainers.curves import CurveOptions, Swept, curve_bins, sweep_study
 from auditkit.explainers.part import Explainer
 from auditkit.explainers.study import Study, shared
-from auditkit.models.model import Model, Question
-from auditkit.options import FeatureName, Options
-from auditkit.results.pdp import Anchor, Curve, Pdp, Surface
+from auditkit.explainers.surface import surface
+from auditkit.options import FeatureName
+from auditkit.results.curves import Anchor, Curve, Pdp
 from auditkit.statistics import variance
 
-SURFACE_ROWS = 1000
-SURFACE_BINS = 6
-SINGLE_ROWS = 500
-"""How many single rows' curves the checks get to see."""
 ICE_CURVES = 30
 ICE_FEATURES = 16
-
-
-class CurveOptions(Options):
-    features: list[FeatureName] | None = Field(None, min_length=1)
-    """Left out: every input."""
-    points: int = Field(20, ge=2, le=200)
-    """The most values at which a curve is computed."""
 
 
 class PdpOptions(CurveOptions):
@@ -47,68 +35,6 @@ class PdpOptions(CurveOptions):
         if any(first == second for first, second in pairs):
             raise ValueError("A pair needs two different inputs.")
         return pairs
-
-
-@dataclass(frozen=True, eq=False)
-class Sweep:
-    average: Floats
-    ice: Floats
-    """A curve for each of the rows that were to be kept."""
-
-
-def sweep(model: Model, table: Table, grids: Mapping[int, Floats], weights: Floats, keep: Ints) -> dict[int, Sweep]:
-    """Each feature's average over all the rows, and the single curves of the rows in `keep`, which rises."""
-    questions = [Question((feature,), grid[:, None]) for feature, grid in grids.items()]
-    sweeps = [Sweep(np.zeros(q.width), np.empty((len(keep), q.width))) for q in questions]
-    shares = weights / weights.sum()
-    for answer in model.what_if(table, questions):
-        into = sweeps[answer.question]
-        into.average[:] += shares[answer.rows] @ answer.scores
-        first, last = np.searchsorted(keep, [answer.rows.start, answer.rows.stop])
-        all_kept = last - first == len(answer.scores)
-        into.ice[first:last] = answer.scores if all_kept else answer.scores[keep[first:last] - answer.rows.start]
-    return dict(zip(grids, sweeps, strict=True))
-
-
-def joint_average(model: Model, table: Table, grids: Mapping[int, Floats], weights: Floats) -> Floats:
-    """The average over the rows at every combination of the grids' values, with an axis for each feature."""
-    mesh = np.stack(np.meshgrid(*grids.values(), indexing="ij"), axis=-1)
-    answers = model.what_if(table, [Question(tuple(grids), mesh.reshape(-1, len(grids)))])
-    totals = np.sum([weights[answer.rows] @ answer.scores for answer in answers], axis=0)
-    return np.asarray(totals / weights.sum()).reshape(mesh.shape[:-1])
-
-
-def observed_grid(column: Column, values: Floats, points: int) -> Floats:
-    """Up to `points` quantities that occur, spread by rank, and then each category, special code and missing."""
-    distinct = np.unique(values)
-    quantity = column.is_quantity(distinct)
-    grid = distinct[quantity]
-    if len(grid) > points:
-        grid = grid[np.linspace(0, len(grid) - 1, points).round().astype(int)]
-    return np.concatenate([grid, distinct[~quantity]])
-
-
-def curve_bins(study: Study, options: CurveOptions) -> tuple[dict[int, Bins], list[str]]:
-    """The bins of each feature that was asked for and can have a curve, and the names of those that cannot."""
-    asked = {name: study.names.index(name) for name in options.features or study.names}
-    bins = {j: found for j in asked.values() if len(found := feature_bins(study, j, options.points)) > 1}
-    return bins, [name for name, j in asked.items() if j not in bins]
-
-
-@dataclass(frozen=True, eq=False)
-class Swept:
-    rows: Ints
-    singles: Ints
-    """The rows whose own curves are kept."""
-    sweeps: dict[int, Sweep]
-
-
-def sweep_study(study: Study, grids: Mapping[int, Floats], most: int | None = None) -> Swept:
-    rows = study.some_rows("pdp", min(most or len(study.sample), study.afford(sum(map(len, grids.values())))))
-    rows = study.in_quick_order(rows)
-    keep = np.sort(study.rng("ice").choice(len(rows), min(SINGLE_ROWS, len(rows)), replace=False))
-    sweeps = sweep(study.model, study.sample.table.take(rows), grids, study.sample.weights[rows], keep)
-    return Swept(rows, rows[keep], sweeps)
 
 
 @shared
@@ -146,24 +72,6 @@ def centre_problems(study: Study) -> Iterator[Problem]:
 def _anchors(study: Study) -> dict[int, float]:
     given = {study.names.index(name): value for name, value in study.options(PdpOptions).centre.items()}
     return {j: at for j, value in given.items() if (at := _anchor(study.sample.table.columns[j], value)) is not None}
-
-
-@shared
-def surface(study: Study, a: int, b: int, points: int = SURFACE_BINS) -> Surface | None:
-    """The partial dependence on two features at once. None if either has under two bins."""
-    first, second = feature_bins(study, a, points), feature_bins(study, b, points)
-    if min(len(first), len(second)) < 2:
-        return None
-    sample = study.sample.take(
-        study.some_rows("surface", min(SURFACE_ROWS, study.afford(4 * len(first) * len(second))))
-    )
-    return Surface(
-        features=(study.names[a], study.names[b]),
-        labels=(list(first.labels), list(second.labels)),
-        values=joint_average(study.model, sample.table, {a: first.typical, b: second.typical}, sample.weights).tolist(),
-        thin=(cross_totals(first, second, np.sign(study.sample.weights)) < FEWEST).tolist(),
-        rows=len(sample),
-    )
 
 
 def summarise(study: Study) -> Pdp:

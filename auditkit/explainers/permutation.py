@@ -14,11 +14,11 @@ from auditkit.arrays import Bools, Floats
 from auditkit.data.sample import Sample
 from auditkit.errors import Problem
 from auditkit.explainers.association import RELATED, associations
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.part import Explainer
 from auditkit.explainers.shuffles import Rises, shuffle_rises
 from auditkit.explainers.study import FEWEST_SAMPLED, Study, shared
 from auditkit.options import FeatureName, Options
+from auditkit.results.counts import FEWEST
 from auditkit.results.permutation import Importance, JointImportance, Loss, Permutation
 from auditkit.results.record import Estimate
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from auditkit.arrays import Bools, Floats, Ints
 from auditkit.explainers.association import Associations, Trait, associations, root
+from auditkit.explainers.folds import FOLDS, fold_of
 from auditkit.explainers.study import Study, shared
 from auditkit.results.record import Estimate
 from auditkit.statistics import explained
 
-FOLDS = 5
 PENALTY = 3.0
 # Only a feature's closest partners enter its regression, so that the cost grows with the features and not their cube.
 PARTNERS_BY_BINS = 10
@@ -41,7 +41,7 @@ class Folded:
 @shared
 def predictabilities(study: Study) -> list[Predictability]:
     found = associations(study)
-    fold = study.rng("predictability").permutation(len(found.sample)) % FOLDS
+    fold = fold_of(study, "predictability", len(found.sample))
     order = np.argsort(fold, kind="stable")
     folded = Folded(
         order,

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
-from auditkit.explainers.binning import FEWEST, name_of
+from auditkit.arrays import Floats, Ints, same
+from auditkit.explainers.binning import name_of
 from auditkit.explainers.own_tree import own_tree
 from auditkit.explainers.scales import LOG, LOG_ODDS, Scale, own_scale
-from auditkit.explainers.similarity import same
 from auditkit.explainers.study import Study
 from auditkit.models.model import Question
+from auditkit.results.counts import FEWEST
 from auditkit.results.surrogate import Formula, Readability, Term
 from auditkit.statistics import deviation
 
@@ -80,14 +80,14 @@ def _as_sum(study: Study, most: int) -> Sum | None:
 
 
 @dataclass(frozen=True)
-class Line:
+class FeatureTerms:
     level: float
     """The feature's part at zero, or else at its commonest value."""
     terms: list[Term]
     abridged: bool
 
 
-def _terms(study: Study, found: Sum, j: int) -> Line | None:
+def _terms(study: Study, found: Sum, j: int) -> FeatureTerms | None:
     """None where the feature's part is not a straight line."""
     column, values, part = study.sample.table.columns[j], study.sample.table.values[found.rows, j], found.parts[:, j]
     weights, quantity, terms = study.sample.weights[found.rows], column.is_quantity(values), []
@@ -111,4 +111,4 @@ def _terms(study: Study, found: Sum, j: int) -> Line | None:
     for value, own in zip(others[shown], parts[shown], strict=True):
         label = name_of(column, value, study.settings.feature(column.name))
         add(label, own - level, same(values, value).astype(float))
-    return Line(float(level), terms, not shown.all())
+    return FeatureTerms(float(level), terms, not shown.all())

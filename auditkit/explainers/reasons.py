@@ -10,19 +10,19 @@ from auditkit.arrays import Floats, Ints
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
 from auditkit.errors import Problem
-from auditkit.explainers.attribution import CANDIDATES, background, plan
+from auditkit.explainers.attribution import CANDIDATES, background, explained_rows, on_shap_scale, shap_plan, shortcut
 from auditkit.explainers.coalitions import coalition_count
 from auditkit.explainers.shapley import shapley_values
-from auditkit.explainers.similarity import representatives
 from auditkit.explainers.study import Study
-from auditkit.models.linear import read_linear
+from auditkit.explainers.typical import representatives
 from auditkit.models.model import Model
 from auditkit.results.reasons import Baseline
+from auditkit.statistics import mean
 
 TRIFLE = 0.05
 """A reason that cost less than this share of the first one is no principal reason."""
 MARGINAL_SHARE, FEWEST_MARGINAL = 0.1, 30
-ENOUGH = 30_000
+MOST_COMPARED = 30_000
 """A baseline of this many rows differs from a larger one by far less than a near-tie."""
 NONE = -1
 """An empty place in a list of reasons."""
@@ -41,6 +41,14 @@ class Reasoner:
     most: int
     rng: np.random.Generator
     samples: int | None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each reason is one feature against the usual background, so that its cost is a SHAP value."""
+        return self.baseline == "all" and all(len(group) == 1 for group in self.groups)
+
+    def plain_costs(self, shap_values: Floats) -> Floats:
+        return self.sign * shap_values[:, np.ravel(self.groups)]
 
     def costs(self, table: Table) -> Floats:
         """Rows by reasons: how much each counted against the applicant. A row's do not depend on the other rows."""
@@ -79,22 +87,33 @@ def reasoner(study: Study, baseline: Baseline | None = None, most: int = 4) -> R
         sign=study.adverse_sign,
         most=most,
         rng=study.rng("coalitions"),
-        samples=plan(study).samples,
+        samples=shap_plan(study).samples,
     )
     if baseline is None:
         declines = np.flatnonzero(study.declined(study.scores))
         mildest = declines[np.argsort(made.sign * study.scores[declines], kind="stable")[:1]]
-        gaps = thinned(study, made).costs(study.sample.table.take(mildest)).sum(axis=1)
-        baseline = "all" if (gaps > 0).all() else "cut_off"
+        average = mean(on_shap_scale(study, against.table), against.weights)
+        worse = (
+            len(mildest) == 0 or made.sign * (on_shap_scale(study, study.sample.table.take(mildest))[0] - average) > 0
+        )
+        baseline = "all" if worse else "cut_off"
     if baseline == "all":
         return made
     return replace(made, baseline=baseline, against=_stand_ins(study, population(study, baseline), len(against)))
 
 
+def costs_of(study: Study, own: Reasoner, rows: Ints) -> Floats:
+    """For some of the audit rows that carry weight."""
+    if own.is_plain and shap_plan(study).rows >= len(study.sample):
+        explained = explained_rows(study)
+        return own.plain_costs(explained.attribution.values[np.searchsorted(explained.rows, rows)])
+    return own.costs(study.sample.table.take(rows))
+
+
 def thinned(study: Study, own: Reasoner) -> Reasoner:
-    if len(own.against) <= ENOUGH:
+    if len(own.against) <= MOST_COMPARED:
         return own
-    rows = study.rng("reasons thinned").choice(np.flatnonzero(own.against.weights > 0), ENOUGH)
+    rows = study.rng("reasons thinned").choice(np.flatnonzero(own.against.weights > 0), MOST_COMPARED)
     return replace(own, against=own.against.take(np.sort(rows)))
 
 
@@ -105,14 +124,9 @@ def redrawn(study: Study, own: Reasoner) -> Reasoner:
     return replace(own, against=_stand_ins(study, drawn, len(own.against)), rng=rng)
 
 
-def has_shortcut(study: Study) -> bool:
-    """Whether Shapley values come from the model's trees or terms, and not from thousands of predictions a row."""
-    return bool(study.model.trees or read_linear(study.model, study.sample.table))
-
-
 def affordable_rows(study: Study, own: Reasoner, times: int) -> int:
     calls = (1 + coalition_count(len(own.groups), own.samples)) * len(own.against)
-    return len(study.sample) if has_shortcut(study) else study.afford(times * calls)
+    return len(study.sample) if shortcut(study) else study.afford(times * calls)
 
 
 def unmapped(study: Study) -> list[str]:

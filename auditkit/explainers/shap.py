@@ -11,11 +11,12 @@ from auditkit.arrays import Floats, Ints, totals
 from auditkit.data.sample import Sample
 from auditkit.data.table import Column
 from auditkit.explainers.attribution import ShapOptions, background, explained_rows
-from auditkit.explainers.binning import FEWEST, Bins, bin_column, bin_input
+from auditkit.explainers.binning import Bins, bin_column, bin_input
 from auditkit.explainers.cases import composite_cases
 from auditkit.explainers.part import Explainer
 from auditkit.explainers.settings import FeatureOptions
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 from auditkit.results.shap import Cell, Contribution, Decisive, Dependence, Layer, Shap, Trace
 
 CHARTED_ROWS = 20_000
@@ -45,8 +46,7 @@ class Charted:
 
 def summarise(study: Study) -> Shap:
     explained = explained_rows(study)
-    attribution, weights = explained.attribution, study.sample.weights[explained.rows]
-    sizes = np.array([np.abs(column) @ weights for column in attribution.values.T]) / weights.sum()
+    attribution, weights, sizes = explained.attribution, explained.weights, explained.sizes
     order = np.argsort(-sizes, kind="stable").tolist()
     used = [j for j in order if sizes[j] > 1e-9 * sizes.max()]
     some = np.sort(study.rng("shap charts").permutation(len(weights))[:CHARTED_ROWS])

@@ -1,4 +1,4 @@
-"""Which rows are alike, what is typical of them, and how rare a value is."""
+"""Which rows are alike, by Gower’s distance."""
 
 import math
 from dataclasses import dataclass
@@ -6,11 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from auditkit.arrays import Bools, Floats, Ints, totals
+from auditkit.arrays import Bools, Floats, Ints, same
 from auditkit.data.sample import Sample
 from auditkit.data.table import Column, Table
-from auditkit.explainers.binning import FEWEST, bin_column, typical_quantity
-from auditkit.explainers.settings import FeatureOptions
 from auditkit.statistics import quantiles
 
 
@@ -63,56 +61,5 @@ def gower(row: Floats, others: Floats, columns: tuple[Column, ...], widths: Floa
     return Space.of(Table(columns, others), widths).distances(row)
 
 
-def representatives(sample: Sample, scores: Floats, count: int) -> Ints:
-    """Rows chosen one by one so that their features and mean score stay near those of all (herding; Welling 2009)."""
-    traits = [4 * (scores[:, None] - scores.mean()) / (scores.std() or 1)]
-    for column, values in zip(sample.table.columns, sample.table.values.T, strict=True):
-        bins = bin_column(column, values, sample.weights, FeatureOptions(), 8, 8)
-        codes, each = bins.codes[:, None], np.arange(len(bins))
-        traits.append(np.where(each < bins.ranges, (codes >= 0) & (codes <= each), codes == each))
-    centred = np.hstack(traits).astype(float)
-    centred -= np.average(centred, axis=0, weights=sample.weights)
-    costs, chosen = (centred**2).sum(axis=1), []
-    for _ in range(count):
-        chosen.append(best := int(costs.argmin()))
-        costs += 2 * centred @ centred[best]
-    return np.array(chosen)
-
-
 def nearest(row: Floats, sample: Sample, widths: Floats, count: int) -> Ints:
     return np.argsort(gower(row, sample.table.values, sample.table.columns, widths), kind="stable")[:count]
-
-
-def same(values: Floats, value: float | Floats) -> Bools:
-    """Equality under which missing equals missing."""
-    equal: Bools = (values == value) | (np.isnan(values) & np.isnan(value))
-    return equal
-
-
-def typical_row(sample: Sample) -> Floats:
-    """For each column a round median, or else the commonest value."""
-    row = np.empty(len(sample.table.columns))
-    for j, column in enumerate(sample.table.columns):
-        distinct, position = np.unique(sample.table.values[:, j], return_inverse=True)
-        mass = totals(position, sample.weights)
-        quantity = column.is_quantity(distinct)
-        if mass[quantity].sum() >= mass.sum() / 2:
-            row[j] = typical_quantity(distinct[quantity], mass[quantity], within=0.1)
-        else:
-            row[j] = distinct[~quantity][np.argmax(mass[~quantity])]
-    return row
-
-
-def rarity(column: Column, value: float, values: Floats, weights: Floats) -> tuple[float, float | None]:
-    """The share of rows as far out as this value or equal to it, and for a quantity its percentile."""
-    if not column.is_quantity(np.array([value]))[0]:
-        return float(weights[same(values, value)].sum() / weights.sum()), None
-    known = column.is_quantity(values)
-    up_to, from_here = (
-        weights[known & side].sum() / weights[known].sum() for side in (values <= value, values >= value)
-    )
-    return (float(up_to), float(up_to)) if up_to < from_here else (float(from_here), float(1 - from_here))
-
-
-def too_rare_to_name(column: Column, value: float, values: Floats) -> bool:
-    return column.is_category and int(same(values, value).sum()) < FEWEST

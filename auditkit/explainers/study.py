@@ -90,8 +90,7 @@ class Study:
 
     @property
     def adverse_sign(self) -> int:
-        """1 where a higher output is worse for the applicant, or nothing says; -1 where a lower one is."""
-        return -1 if self.terms.output.adverse == "lower" else 1
+        return self.terms.output.adverse_sign
 
     @property
     def favourable(self) -> bool:
@@ -116,9 +115,7 @@ class Study:
         return extras.columns[position], extras.values[:, position]
 
     def declined(self, scores: Floats) -> Bools:
-        cut_off = self.terms.output.cut_off
-        assert cut_off is not None, "a part that uses decisions has to list DECISION among its needs"
-        return self.adverse_sign * scores > self.adverse_sign * cut_off
+        return np.asarray(self.terms.output.declines(scores))
 
 
 def shared(compute: Callable[Concatenate[Study, P], T]) -> Callable[Concatenate[Study, P], T]:

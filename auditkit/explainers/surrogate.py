@@ -10,13 +10,15 @@ from pydantic import Field
 
 from auditkit.arrays import Floats, Ints, totals
 from auditkit.data.table import Table
-from auditkit.explainers.binning import FEWEST, Bins, bin_input
-from auditkit.explainers.linear_surrogate import folds, linear_fidelity, linear_formula
+from auditkit.explainers.binning import Bins, bin_input
+from auditkit.explainers.folds import folds
+from auditkit.explainers.linear_surrogate import linear_fidelity, linear_formula
 from auditkit.explainers.part import FEATURES, Explainer
 from auditkit.explainers.readability import readability
 from auditkit.explainers.study import Study, shared
 from auditkit.models.model import ModelError
 from auditkit.options import Options
+from auditkit.results.counts import FEWEST
 from auditkit.results.surrogate import Condition, Node, Surrogate
 from auditkit.statistics import r_squared
 
@@ -44,7 +46,7 @@ class Binned:
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class GrownTree:
     tree: Any
     """A scikit-learn `Tree`, grown best split first, so that its first 2k - 1 nodes are the tree of k leaves."""
     places: list[Floats]
@@ -68,7 +70,7 @@ def binned_rows(study: Study) -> Binned:
     return Binned(sample.table, bins, study.scores[rows], sample.weights)
 
 
-def fit_tree(binned: Binned, rows: Ints, leaves: int, min_leaf: int) -> Fitted:
+def fit_tree(binned: Binned, rows: Ints, leaves: int, min_leaf: int) -> GrownTree:
     from sklearn.tree import DecisionTreeRegressor
 
     scores, weights = binned.scores[rows], binned.weights[rows]
@@ -91,7 +93,7 @@ def fit_tree(binned: Binned, rows: Ints, leaves: int, min_leaf: int) -> Fitted:
         max_leaf_nodes=leaves, min_samples_leaf=min_leaf, min_impurity_decrease=least_gain, random_state=0
     )
     tree = learner.fit(_placed(binned, places, rows), target, weights).tree_
-    return Fitted(tree, places, level + unit * tree.value[:, 0, 0])
+    return GrownTree(tree, places, level + unit * tree.value[:, 0, 0])
 
 
 def _placed(binned: Binned, places: list[Floats], rows: Ints) -> np.typing.NDArray[np.float32]:

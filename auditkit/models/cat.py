@@ -17,13 +17,13 @@ from auditkit.models.boosting import chosen_rounds
 from auditkit.models.fitted import Fitted
 from auditkit.models.inputs import input_names, require_numbers, require_width, texts
 from auditkit.models.options import ModelOptions
-from auditkit.models.refusals import extra, reading, refusal, require, require_one_output
+from auditkit.models.refusals import extra, parsing, refusal, require, require_one_output
 
 
 def read_catboost(data: bytes) -> Any:
     catboost = extra("catboost", "catboost")
     require(8 + int.from_bytes(data[4:8], "little") <= len(data), "it is cut short")
-    with reading("CatBoost model"), TemporaryDirectory() as scratch:
+    with parsing("CatBoost model"), TemporaryDirectory() as scratch:
         command = [sys.executable, "-P", "-c", _TRIAL]
         trial = subprocess.run(command, input=data, capture_output=True, timeout=300, cwd=scratch)
         require(trial.returncode == 0, "CatBoost cannot read and score it")

@@ -12,13 +12,13 @@ from auditkit.models.boosting import Boosted, labelled
 from auditkit.models.fitted import Output
 from auditkit.models.inputs import given_levels, input_names, merge_levels, names_needed
 from auditkit.models.options import ModelOptions
-from auditkit.models.refusals import reading, refusal
+from auditkit.models.refusals import parsing, refusal
 from auditkit.statistics import logistic
 
 _PROBABILITIES = ("binary", "multiclass", "multiclassova", "cross_entropy")
 
 
-def settings(block: str) -> dict[str, str]:
+def key_values(block: str) -> dict[str, str]:
     """The `key=value` lines of a model file's header, or of one tree."""
     return {key: value for key, _, value in (line.partition("=") for line in block.split("\n")) if key}
 
@@ -26,10 +26,10 @@ def settings(block: str) -> dict[str, str]:
 def describe(model: Any, options: ModelOptions, text: str | None = None) -> Boosted:
     """`text` is the file from which the booster came, if it came from one."""
     wrapped = hasattr(model, "get_params")
-    with reading("fitted LightGBM model", "Train it first."):
+    with parsing("fitted LightGBM model", "Train it first."):
         booster = model.booster_ if wrapped else model
         text = text or booster.model_to_string(num_iteration=1)
-    header = settings(text.partition("\nTree=")[0])
+    header = key_values(text.partition("\nTree=")[0])
     objective, *flags = header.get("objective", "custom").split()
     if objective == "custom" and options.link is None:
         raise refusal(

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from auditkit.models.lgbm import settings
+from auditkit.models.lgbm import key_values
 from auditkit.models.nodes import require_tree
-from auditkit.models.refusals import MAX_CLASSES, MAX_INPUTS, extra, reading, require
+from auditkit.models.refusals import MAX_CLASSES, MAX_INPUTS, extra, parsing, require
 
 _NUMBER = r"(?:-?(?:\d+(?:\.\d+)?(?:e[+-]?\d{1,3})?|inf|nan))"
 _REALS = re.compile(rf"(?: *+{_NUMBER}(?= |$))*+ *+", re.ASCII)
@@ -28,7 +28,7 @@ _REAL_KEYS = {"threshold", "split_gain", "internal_value", "internal_weight", "l
 def read_booster(data: bytes) -> tuple[Any, str]:
     """The booster, and its file's text."""
     lightgbm = extra("lightgbm", "lightgbm")
-    with reading("LightGBM model"):
+    with parsing("LightGBM model"):
         text = data.decode("utf-8").replace("\r\n", "\n")
         return lightgbm.Booster(model_str=checked(text)), text
 
@@ -38,7 +38,7 @@ def checked(text: str) -> str:
     body, end, tail = text.partition("\nend of trees\n")
     require(end and "\0" not in text and "\r" not in text, "it is cut short or garbled")
     head, *trees = re.split(r"\n+Tree=\d+\n", body.rstrip("\n"))
-    header = settings(head)
+    header = key_values(head)
     features, classes = int(header["max_feature_idx"]) + 1, int(header["num_class"])
     require(0 < features <= MAX_INPUTS, f"it must have from 1 to {MAX_INPUTS:,} inputs")
     require(0 < classes <= MAX_CLASSES and int(header["num_tree_per_iteration"]) == classes, "its classes are garbled")
@@ -67,7 +67,7 @@ def checked(text: str) -> str:
 
 
 def _check_tree(block: str, features: int) -> None:
-    tree = settings(block)
+    tree = key_values(block)
     require(len(tree) == block.count("\n") + 1 == block.count("="), "a tree's lines are garbled")
     for key, value in tree.items():
         require((_REALS if key in _REAL_KEYS else _WHOLES).fullmatch(value), "a tree's numbers are garbled")

@@ -26,7 +26,7 @@ from auditkit.models.inputs import names_needed
 from auditkit.models.libraries import library_of
 from auditkit.models.model import Model
 from auditkit.models.options import ModelOptions
-from auditkit.models.refusals import reading, refusal, require_consent
+from auditkit.models.refusals import parsing, refusal, require_consent
 
 _OLD_XGBOOST = re.compile(rb"binf|bs64|.{137}\0{7}(binary|count|multi|rank|reg):", re.DOTALL)
 """Without a signature, such a file has 136 bytes of settings, and then its objective's length and name."""
@@ -85,7 +85,7 @@ def _parsed(options: dict[str, Any]) -> ModelOptions:
 def _open(options: ModelOptions, folder: Path, positive: str | None, allow_code: bool, by_position: bool) -> Model:
     if options.callable is None:
         typed = options.path or ""
-        with _blaming(typed), reading("model"):
+        with _blaming(typed), parsing("model"):
             fitted, digest = _from_path(folder / Path(typed).expanduser(), options, allow_code)
             if fitted.inputs is None and fitted.needs_names and not by_position:
                 raise names_needed()
@@ -121,7 +121,7 @@ def _from_path(path: Path, options: ModelOptions, allow_code: bool) -> tuple[Fit
 
     folder = mlflow_folder.read_folder(path if path.is_dir() else path.parent)
     if folder.file is None:
-        return mlflow_folder.from_pyfunc(folder, options, allow_code), mlflow_folder.digest_of(folder.path)
+        return mlflow_folder.from_pyfunc(folder, options, allow_code), mlflow_folder.folder_digest(folder.path)
     data = read_file(folder.file)
     describe = _from_bytes(data, folder.code or folder.path, allow_code)
     fitted = describe(options)
@@ -140,14 +140,14 @@ def _from_bytes(data: bytes, code: Path, allow_code: bool) -> Callable[[ModelOpt
     text = data.decode("utf-16", "replace").encode() if data.startswith(codecs.BOM_UTF16_LE) else data
     text = text.removeprefix(codecs.BOM_UTF8).lstrip()
     if text.startswith(b"{"):
-        with reading("XGBoost model"):
+        with parsing("XGBoost model"):
             booster, version = xgb_file.read_booster(text)
-        return reading("XGBoost model")(lambda o: from_boosted(xgb.describe(booster, o, version), o))
+        return parsing("XGBoost model")(lambda o: from_boosted(xgb.describe(booster, o, version), o))
     if text.startswith((b"tree\n", b"tree\r")):
         booster, whole = lgbm_file.read_booster(text)
-        return reading("LightGBM model")(lambda o: from_boosted(lgbm.describe(booster, o, whole), o))
+        return parsing("LightGBM model")(lambda o: from_boosted(lgbm.describe(booster, o, whole), o))
     if data.startswith(b"CBM1"):
-        return reading("CatBoost model")(partial(cat.from_catboost, cat.read_catboost(data)))
+        return parsing("CatBoost model")(partial(cat.from_catboost, cat.read_catboost(data)))
     if data.startswith(b"\x08"):
         return partial(onnx_file.from_onnx, data)
     from auditkit.models import saved
@@ -159,7 +159,7 @@ def _from_bytes(data: bytes, code: Path, allow_code: bool) -> Callable[[ModelOpt
         )
     with importing_from(code) if allow_code else nullcontext():
         model, notes = (saved.read_skops if data.startswith(b"PK") else saved.read_pickle)(data, allow_code)
-    return reading("fitted model")(lambda o: replace(_from_object(model, o), notes=notes))
+    return parsing("fitted model")(lambda o: replace(_from_object(model, o), notes=notes))
 
 
 def _from_object(model: Any, options: ModelOptions) -> Fitted:

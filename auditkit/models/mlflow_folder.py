@@ -17,7 +17,7 @@ from auditkit.models.fitted import Fitted
 from auditkit.models.function import from_function
 from auditkit.models.inputs import input_names
 from auditkit.models.options import ModelOptions
-from auditkit.models.refusals import LABELS_ONLY, extra, reading, refusal, require, require_consent
+from auditkit.models.refusals import LABELS_ONLY, extra, parsing, refusal, require, require_consent
 
 MAX_DESCRIPTION_BYTES = 2**20
 _NATIVE = {"xgboost": "data", "lightgbm": "data", "catboost": "data", "onnx": "data", "sklearn": "pickled_model"}
@@ -38,7 +38,7 @@ class Folder:
 def read_folder(path: Path) -> Folder:
     if not (path / "MLmodel").is_file():
         raise refusal("This folder has no MLmodel file.", "Name a model's file, or the folder that holds MLmodel.")
-    with reading("MLflow model"):
+    with parsing("MLflow model"):
         text = read_file(path / "MLmodel")
         require(len(text) <= MAX_DESCRIPTION_BYTES, "its MLmodel file is larger than 1 MiB")
         # The base loader leaves everything as text, and does not expand merge keys.
@@ -63,7 +63,7 @@ def _inside(folder: Path, name: str) -> Path:
     return folder / name
 
 
-def digest_of(folder: Path) -> str:
+def folder_digest(folder: Path) -> str:
     digest = hashlib.sha256()
     for file in sorted(f for f in folder.rglob("*") if f.is_file() and "__pycache__" not in f.parts):
         digest.update(file.relative_to(folder).as_posix().encode() + b"\0" + hashlib.sha256(read_file(file)).digest())
@@ -76,7 +76,7 @@ def from_pyfunc(folder: Folder, options: ModelOptions, allow_code: bool) -> Fitt
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     pyfunc = extra("mlflow.pyfunc", "mlflow")
     remedy = "Install the packages in its requirements.txt."
-    with reading("MLflow model", remedy), warnings.catch_warnings(action="ignore"):
+    with parsing("MLflow model", remedy), warnings.catch_warnings(action="ignore"):
         model = pyfunc.load_model(str(folder.path.absolute()), suppress_warnings=True)
     dtypes = {name: _NUMBERS[kind] for name, kind in folder.signature.items() if kind in _NUMBERS}
     labels_so_far = options.output != "value"

@@ -11,7 +11,7 @@ from auditkit.data.table import Input, Level, Table
 from auditkit.models.fitted import ROUNDING, Fitted, Output
 from auditkit.models.inputs import input_names, require_numbers, require_width, texts
 from auditkit.models.options import ModelOptions
-from auditkit.models.refusals import LABELS_ONLY, extra, reading, refusal, require_inputs, require_one_output
+from auditkit.models.refusals import LABELS_ONLY, extra, parsing, refusal, require_inputs, require_one_output
 
 _DTYPES = {
     "tensor(float)": "float32",
@@ -38,7 +38,7 @@ class _Port:
 
 def from_onnx(data: bytes, options: ModelOptions) -> Fitted:
     onnx, runtime = extra("onnx", "onnx"), extra("onnxruntime", "onnx")
-    with reading("ONNX model"):
+    with parsing("ONNX model"):
         proto = onnx.load_from_string(data)
         if any(map(onnx.external_data_helper.uses_external_data, _parts(proto, onnx.TensorProto))):
             raise refusal("The ONNX model keeps weights in other files.", "Save it as one file.")

@@ -34,6 +34,15 @@ class ModelOptions(Options):
     missing_category: str | None = None
     """For CatBoost or ONNX: the text that stood for a missing category in training."""
 
+    @property
+    def source(self) -> str:
+        return self.path or self.callable or ""
+
+    @property
+    def file(self) -> str:
+        """Without a function's name."""
+        return self.callable.rpartition(":")[0] if self.callable else self.source
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if (self.path is None) == (self.callable is None):

@@ -33,7 +33,7 @@ _COMMITTEES = (
 
 
 @dataclass
-class Need:
+class ColumnNeed:
     """What the steps that see one raw column ask of it."""
 
     name: str | None = None
@@ -79,13 +79,13 @@ def members(model: Any) -> list[Any]:
     return list(model.estimators_) if isinstance(model, _COMMITTEES) else []
 
 
-def needs_of(model: Any, names: Sequence[str]) -> list[Need]:
-    needs = [Need(name) for name in names]
+def needs_of(model: Any, names: Sequence[str]) -> list[ColumnNeed]:
+    needs = [ColumnNeed(name) for name in names]
     _follow(model, needs)
     return needs
 
 
-def _follow(step: Any, columns: list[Need]) -> list[Need]:
+def _follow(step: Any, columns: list[ColumnNeed]) -> list[ColumnNeed]:
     """Record what a step asks of its columns. Return its output columns where any is still a raw one, or else none."""
     if not columns or step is None or isinstance(step, str):
         return [] if step == "drop" else columns
@@ -137,7 +137,7 @@ def _follow(step: Any, columns: list[Need]) -> list[Need]:
     return []
 
 
-def _protect_labels(step: Any, columns: list[Need]) -> None:
+def _protect_labels(step: Any, columns: list[ColumnNeed]) -> None:
     """Behind the user's own code a column may have become anything, so its cells decide its type. But they would turn
     the label 00501 into a number and NA into a blank, so believe an encoder that has such labels for that name."""
     unsettled = {column.name: column for column in columns if column.kind is None}
@@ -148,7 +148,7 @@ def _protect_labels(step: Any, columns: list[Need]) -> None:
                 unsettled[later.name].category(later.levels)
 
 
-def _use(columns: list[Need]) -> None:
+def _use(columns: list[ColumnNeed]) -> None:
     for column in columns:
         column.used = True
 
@@ -160,17 +160,17 @@ def _takes_numbers(step: Any) -> bool:
     return library_of(step) == "sklearn" and not reads_anything
 
 
-def _follow_branches(step: Any, columns: list[Need]) -> list[Need]:
-    outputs: list[Need] = []
+def _follow_branches(step: Any, columns: list[ColumnNeed]) -> list[ColumnNeed]:
+    outputs: list[ColumnNeed] = []
     for name, inner, _ in step.transformers_:
         passed = _follow(inner, [columns[j] for j in step._transformer_to_input_indices[name]])
         place = step.output_indices_[name]
         width = place.stop - place.start
-        outputs += passed if len(passed) == width else [Need() for _ in range(width)]
+        outputs += passed if len(passed) == width else [ColumnNeed() for _ in range(width)]
     return outputs
 
 
-def _follow_imputer(step: Any, columns: list[Need]) -> list[Need]:
+def _follow_imputer(step: Any, columns: list[ColumnNeed]) -> list[ColumnNeed]:
     kept = []
     for column, filler in zip(columns, step.statistics_, strict=True):
         if step.strategy in ("mean", "median"):
@@ -180,4 +180,4 @@ def _follow_imputer(step: Any, columns: list[Need]) -> list[Need]:
         column.imputed = True
         if step.keep_empty_features or filler == filler:
             kept.append(column)
-    return kept + [Need() for _ in (step.indicator_.features_ if step.add_indicator else ())]
+    return kept + [ColumnNeed() for _ in (step.indicator_.features_ if step.add_indicator else ())]

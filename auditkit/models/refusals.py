@@ -25,7 +25,7 @@ def require(condition: Any, fault: str) -> None:
 
 
 @contextmanager
-def reading(kind: str, remedy: str = "Save or copy it again.") -> Iterator[None]:
+def parsing(kind: str, remedy: str = "Save or copy it again.") -> Iterator[None]:
     """Turn whatever a parser raises into a refusal. Its own words are left out, since they quote paths and data."""
     try:
         yield

@@ -17,7 +17,7 @@ from joblib.compressor import BinaryZlibFile
 
 from auditkit.models import lgbm_file, xgb_file
 from auditkit.models.nodes import require_tree
-from auditkit.models.refusals import reading, refusal, require, require_consent, require_size
+from auditkit.models.refusals import parsing, refusal, require, require_consent, require_size
 
 _COMPRESSED: dict[bytes, Any] = {
     b"\x1f\x8b": gzip.open,
@@ -71,7 +71,7 @@ def read_skops(data: bytes, allow_code: bool) -> tuple[Any, tuple[str, ...]]:
     """The object, and notes for the report."""
     import skops.io
 
-    with reading("skops file"):
+    with parsing("skops file"):
         archive = zipfile.ZipFile(io.BytesIO(data))
         if "schema.json" not in archive.namelist():
             raise refusal("This zip archive is not a skops file.", "Unpack it, and name the model inside.")
@@ -86,7 +86,7 @@ def read_skops(data: bytes, allow_code: bool) -> tuple[Any, tuple[str, ...]]:
 def read_pickle(data: bytes, allow_code: bool) -> tuple[Any, tuple[str, ...]]:
     require_consent(allow_code, "A pickle or joblib file")
     if opener := next((opener for start, opener in _COMPRESSED.items() if data.startswith(start)), None):
-        with reading("pickle or joblib file"), opener(io.BytesIO(data)) as unpacked:
+        with parsing("pickle or joblib file"), opener(io.BytesIO(data)) as unpacked:
             size = 0
             while block := unpacked.read(2**24):
                 require_size(size := size + len(block))
@@ -95,7 +95,7 @@ def read_pickle(data: bytes, allow_code: bool) -> tuple[Any, tuple[str, ...]]:
 
 def _restored(load: Callable[[], Any], kind: str) -> tuple[Any, tuple[str, ...]]:
     remedy = "If it is whole, install the library versions that saved it, or save it again with these."
-    with reading(kind, remedy), warnings.catch_warnings(record=True) as caught:
+    with parsing(kind, remedy), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:
             model = load()

@@ -1,33 +1,27 @@
 """scikit-learn estimators, Pipelines and wrappers, and anything else that predicts as they do."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
-import joblib
 import numpy as np
-import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
-from auditkit.arrays import Floats
-from auditkit.data.table import Column, Input, Table
-from auditkit.errors import InputError, Problem
-from auditkit.models.boosting import Boosted, chosen_rounds
+from auditkit.data.table import Input, Table
+from auditkit.models.boosting import chosen_rounds
 from auditkit.models.fitted import Fitted, Output
-from auditkit.models.inputs import input_names, require_width, without_sentinel
+from auditkit.models.inputs import input_names
 from auditkit.models.libraries import booster_within, library_of
-from auditkit.models.model import Core
 from auditkit.models.options import ModelOptions
-from auditkit.models.pipelines import Need, delegate, members, needs_of
-from auditkit.models.quiet import quietly
+from auditkit.models.pipelines import delegate, members, needs_of
 from auditkit.models.refusals import LABELS_ONLY, refusal, require_one_output
+from auditkit.models.scikit_core import core_of
+from auditkit.models.scikit_rows import calling, feeder
 
 
 def from_estimator(model: Any, options: ModelOptions) -> Fitted:
@@ -46,7 +40,7 @@ def from_estimator(model: Any, options: ModelOptions) -> Fitted:
         for need in needs:
             need.used = True
     inputs = names and tuple(Input(name, n.kind, n.levels) for name, n in zip(names, needs, strict=True) if n.used)
-    feed = _feeder(names if stored is not None or own_code else None, needs)
+    feed = feeder(names if stored is not None or own_code else None, needs)
     classes = tuple(np.asarray(getattr(final, "classes_", ())).tolist())
     method, output = _method(model, final, len(classes))
     boosted = booster_within(final)
@@ -55,7 +49,7 @@ def from_estimator(model: Any, options: ModelOptions) -> Fitted:
 
     def caller(method: str) -> Callable[[Table], Any]:
         def scores(table: Table) -> Any:
-            with _calling(table, needs):
+            with calling(table, needs):
                 return getattr(model, method)(feed(table))
 
         return scores
@@ -71,7 +65,7 @@ def from_estimator(model: Any, options: ModelOptions) -> Fitted:
         scores=caller(method),
         output=output,
         classes=classes,
-        core=_core(final, boosted, steps, feed, needs),
+        core=core_of(final, boosted, steps, feed, needs),
         threshold=_threshold(layers, output),
         margins=caller("decision_function") if hasattr(model, "decision_function") else None,
         missing=boosted.missing if boosted and not steps else None,
@@ -158,129 +152,3 @@ def _threshold(layers: list[Any], output: Output | None) -> tuple[int, float] | 
             return None
         return 1 if label is None else list(layers[-1].classes_).index(label), float(cut)
     return None
-
-
-def _feeder(names: list[str] | None, needs: list[Need]) -> Callable[[Table], Any]:
-    """Rows as the model saw them in training, in a copy, since a step may work in place."""
-    used = [j for j, need in enumerate(needs) if need.used]
-    labels = None if names is None else pd.Index(names)
-
-    def feed(table: Table) -> Any:
-        if not needs:
-            return table.frame()
-        require_width(table, len(used))
-        if len(used) == len(needs) and all(n.kind == "number" for n in needs) and not _any_category(table):
-            values = table.values.copy()
-            return values if labels is None else pd.DataFrame(values, columns=labels, copy=False)
-        # A column that the model drops must still stand in its place.
-        cells = dict.fromkeys(range(len(needs)), np.full(len(table), np.nan))
-        for position, j in enumerate(used):
-            cells[j] = _cells(table.columns[position], table.values[:, position], needs[j])
-        frame = pd.DataFrame(cells)
-        if labels is None:
-            return frame.to_numpy(copy=True)
-        frame.columns = labels
-        return frame
-
-    return feed
-
-
-def _any_category(table: Table) -> bool:
-    return any(column.is_category for column in table.columns)
-
-
-def _cells(column: Column, values: Floats, need: Need) -> Any:
-    if column.levels is None and need.kind is not None:
-        return values
-    if column.levels is None or need.kind != "category":
-        decoded = column.decode(values)
-        return pd.Series(decoded, dtype=decoded.dtype)
-    blank = np.isnan(values)
-    codes = np.where(blank, -1, values).astype(np.intp)
-    if need.as_category:
-        return pd.Categorical.from_codes(np.where(codes < len(need.levels), codes, -1), pd.Index(need.levels))
-    if all(isinstance(level, int | float) for level in column.levels) and need.blank is not None:
-        return np.array([*column.levels, np.nan] if blank.any() else column.levels)[codes]
-    return pd.Series(np.array([*column.levels, need.blank], dtype=object)[codes], dtype=object)
-
-
-@contextmanager
-def _calling(table: Table, needs: list[Need]) -> Iterator[None]:
-    """Quietly, and on one thread: a forest's threads add up its trees in whatever order they finish."""
-    try:
-        with quietly(), joblib.parallel_config(backend="sequential"):
-            yield
-    except ValueError as error:
-        if isinstance(error, InputError) or not (problem := _diagnosis(table, needs, str(error))):
-            raise
-        raise InputError(problem) from error
-
-
-def _diagnosis(table: Table, needs: list[Need], complaint: str) -> Problem | None:
-    """scikit-learn's complaints in our words, since its own quote the cells."""
-    remedy = "Give the rows as production prepares them, or put that preparation in the Pipeline."
-    if "unknown categories" in complaint:
-        columns = zip(table.names, table.values.T, (need for need in needs if need.used), strict=False)
-        named = [name for name, codes, need in columns if need.levels and (codes >= len(need.levels)).any()]
-        where = f" in {', '.join(named)}" if named else ""
-        return Problem(f"The model's encoder refuses a category or blank{where} that it never saw.", remedy)
-    for word, test, what in (("NaN", np.isnan, "missing"), ("infinity", np.isinf, "infinite")):
-        if word in complaint and (names := np.array(table.names)[test(table.values).any(axis=0)].tolist()):
-            return Problem(f"The model cannot take {what} values, which occur in {', '.join(names)}.", remedy)
-    return None
-
-
-def _core(
-    final: Any, boosted: Boosted | None, steps: list[Any], feed: Callable[[Table], Any], needs: list[Need]
-) -> Core | None:
-    if not boosted and (library_of(final) != "sklearn" or members(final)):
-        return None
-    # A tree that takes categories has an encoder of its own, whose codes are what it splits on.
-    encoder = None if boosted else getattr(final, "_preprocessor", None)
-
-    def matrix(table: Table) -> Floats:
-        with _calling(table, needs):
-            rows = feed(table)
-            for step in steps:
-                rows = step.transform(rows)
-            if encoder is not None:
-                return _own_codes(encoder, rows)
-        return _dense(rows, boosted)
-
-    before = Pipeline([(f"step{i}", step) for i, step in enumerate([*_placing(needs), *steps])]) if steps else None
-    if not boosted:
-        return Core(final, matrix, steps=before)
-    rounds = chosen_rounds(boosted.total, boosted.best, ModelOptions(path=""))[0]
-    return Core(boosted.booster, matrix, rounds=None if rounds == boosted.total else rounds, steps=before)
-
-
-def _placing(needs: list[Need]) -> list[Any]:
-    """A first step that spreads the inputs over the training columns, for code that traces columns through steps.
-    Any input will do in the place of a dropped column."""
-    used = np.array([need.used for need in needs])
-    if used.all():
-        return []
-    places = np.maximum(np.cumsum(used) - 1, 0).tolist()
-    return [ColumnTransformer([("placed", "passthrough", places)]).fit(np.zeros((1, used.sum())))]
-
-
-def _own_codes(encoder: Any, rows: Any) -> Floats:
-    """The encoder moves categories to the front. Put them back, in the order that the estimator is given."""
-    coded = np.asarray(encoder.transform(rows), dtype=np.float64)
-    order = [j for name, _, _ in encoder.transformers_ for j in encoder._transformer_to_input_indices[name]]
-    return coded[:, np.argsort(order)]
-
-
-def _dense(rows: Any, boosted: Boosted | None) -> Floats:
-    if sparse.issparse(rows):
-        # To XGBoost an entry that is not stored is missing, and not zero.
-        entries = rows.tocoo()
-        rows = np.full(entries.shape, np.nan if boosted and library_of(boosted.booster) == "xgboost" else 0.0)
-        rows[entries.row, entries.col] = entries.data
-    elif isinstance(rows, pd.DataFrame) and boosted and boosted.levels:
-        rows = rows.copy()
-        for j, levels in boosted.levels.items():
-            codes = pd.Index(levels).get_indexer(rows.iloc[:, j])
-            rows.isetitem(j, np.array([*boosted.codes[j], np.nan])[codes])
-    values = np.asarray(rows, dtype=np.float64)
-    return without_sentinel(values, boosted.missing) if boosted and boosted.missing is not None else values

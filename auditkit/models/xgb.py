@@ -13,7 +13,7 @@ from auditkit.models.boosting import Boosted, labelled, softmax
 from auditkit.models.fitted import Output
 from auditkit.models.inputs import input_names, merge_levels, names_needed
 from auditkit.models.options import ModelOptions
-from auditkit.models.refusals import reading, refusal, require_one_output
+from auditkit.models.refusals import parsing, refusal, require_one_output
 
 _OUTPUTS: dict[str, Output] = {
     "binary:logistic": "probability",
@@ -29,7 +29,7 @@ def describe(model: Any, options: ModelOptions, version: Sequence[int] | None = 
     import xgboost
 
     wrapped = not isinstance(model, xgboost.Booster)
-    with reading("fitted XGBoost model", "Train it first."):
+    with parsing("fitted XGBoost model", "Train it first."):
         booster = model.get_booster() if wrapped else model
         config = json.loads(booster.save_config())
         count, total = booster.num_features(), booster.num_boosted_rounds()

@@ -1,19 +1,15 @@
 """What a curve shows, and why it may mislead."""
 
-import math
-from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Literal
 
+from auditkit.narrative.shapes import quantities_of, shape, trend_of, variance_of, widest_of
+from auditkit.results.curves import Curve
 from auditkit.results.explanation import OTHER
 from auditkit.results.findings import OPEN, Finding, Trust, trust_of
-from auditkit.results.pdp import Curve
 from auditkit.results.results import Results
 from auditkit.results.terms import Terms
 from auditkit.results.wording import capital, fixed, percent
-
-Shape = Literal["rises", "falls", "peaks", "dips", "varies", "flat", "levels"]
 
 
 @dataclass(frozen=True)
@@ -42,59 +38,8 @@ def shown_curves(results: Results) -> dict[str, Shown]:
 
     return {
         name: Shown(curve, explainer, results.trust(explainer, name), bool(_raised(results, "masked_effects", name)))
-        for name, (curve, explainer) in sorted(chosen.items(), key=lambda item: -_variance(item[1][0]))
+        for name, (curve, explainer) in sorted(chosen.items(), key=lambda item: -variance_of(item[1][0]))
     }
-
-
-def level(curve: Curve) -> float:
-    return sum(point.share * value for point, value in zip(curve.points, curve.average, strict=True))
-
-
-def _variance(curve: Curve) -> float:
-    middle = level(curve)
-    return sum(p.share * (value - middle) ** 2 for p, value in zip(curve.points, curve.average, strict=True))
-
-
-def widest_of(curves: Iterable[Shown]) -> float:
-    """How far the strongest curve moves typical rows. By its whole span, a long tail would make the rest look flat."""
-    return max((2 * math.sqrt(_variance(each.curve)) for each in curves), default=0)
-
-
-def span(curve: Curve) -> float:
-    return max(curve.average) - min(curve.average)
-
-
-def _quantities(curve: Curve) -> list[float]:
-    return [value for point, value in zip(curve.points, curve.average, strict=True) if point.at is not None]
-
-
-def shape(curve: Curve, widest: float) -> Shape:
-    """`widest` is from `widest_of`. A trend may turn back by a quarter of its own span."""
-    values = _quantities(curve)
-    if span(curve) <= 0.03 * widest:
-        return "flat"
-    if len(values) <= 2 or max(values) - min(values) <= 0.03 * widest:
-        return "levels"
-    slack = (max(values) - min(values)) / 4
-
-    def climbs(part: list[float]) -> bool:
-        return all(max(part[: i + 1]) - later <= slack for i, (_, later) in enumerate(pairwise(part)))
-
-    top, bottom = values.index(max(values)), values.index(min(values))
-    if climbs(values):
-        return "rises"
-    if climbs(values[::-1]):
-        return "falls"
-    if climbs(values[: top + 1]) and climbs(values[top:][::-1]):
-        return "peaks"
-    return "dips" if climbs(values[: bottom + 1][::-1]) and climbs(values[bottom:]) else "varies"
-
-
-def _trend(curve: Curve) -> str:
-    """Where a curve that goes up and down still starts near one end of its span and finishes near the other."""
-    values = _quantities(curve)
-    net = values[-1] - values[0]
-    return "" if abs(net) < 0.75 * (max(values) - min(values)) else "rises" if net > 0 else "falls"
 
 
 def _place(curve: Curve, value: float, terms: Terms) -> str:
@@ -111,7 +56,7 @@ def finding(shown: Shown, widest: float, terms: Terms) -> str:
         return f"{capital(label)} raises the {terms.output.label} for some {terms.rows} and lowers it for others"
     if shown.trust == "unreliable":
         return f"The curve for {label} is unreliable"
-    values, change = _quantities(curve), terms.output.show_change
+    values, change = quantities_of(curve), terms.output.show_change
     match kind := shape(curve, widest):
         case "flat":
             return f"On average, {label} hardly moves the {terms.output.label}"
@@ -130,7 +75,7 @@ def finding(shown: Shown, widest: float, terms: Terms) -> str:
             height = "" if local else f" ({show(value)})"
             return f"{output} is {word}{height} at {label} of about {_place(curve, value, terms)}"
     low, high = min(values), max(values)
-    if trend := _trend(curve):
+    if trend := trend_of(curve):
         extent = f"by {change(values[-1] - values[0])}" if local else f"from {show(values[0])} to {show(values[-1])}"
         return f"{output} {trend} unevenly with {label}, {extent}"
     extent = f"by {change(high - low)}" if local else f"between {show(low)} and {show(high)}"
@@ -144,7 +89,7 @@ def direction(curve: Curve, widest: float, terms: Terms) -> str:
             return f"highest for “{_place(curve, max(curve.average), terms)}”"
         case "rises" | "falls":
             return f"{kind} as it grows"
-        case "varies" if trend := _trend(curve):
+        case "varies" if trend := trend_of(curve):
             return f"{trend}, but unevenly"
     return {"flat": "little on average", "peaks": "rises, then falls", "dips": "falls, then rises"}.get(
         kind, "up and down"
@@ -160,7 +105,7 @@ def effect_words(results: Results, feature: str) -> str:
     curves = shown_curves(results)
     if (shown := curves.get(feature)) is None:
         return ""
-    words = shown_direction(shown, widest_of(curves.values()), results.terms)
+    words = shown_direction(shown, widest_of(each.curve for each in curves.values()), results.terms)
     hedged = {"reliable": words, "caution": f"{words} (with care)", "untested": f"{words} (untested)"}
     return words if shown.masked else hedged.get(shown.trust, "not known")
 

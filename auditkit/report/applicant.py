@@ -7,9 +7,10 @@ from auditkit.report.blocks import Figure
 from auditkit.report.charts.bars import Bar, Bars
 from auditkit.report.charts.chart import BLUE, ORANGE
 from auditkit.report.charts.svg import to_svg
-from auditkit.report.html import font_faces, template
+from auditkit.report.html import template
 from auditkit.report.pdf import to_pdf
 from auditkit.report.slots import filled, slot
+from auditkit.report.style import font_faces
 from auditkit.results.applicant import Applicant
 from auditkit.results.governance import Presentation
 from auditkit.results.shap import Case

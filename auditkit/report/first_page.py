@@ -12,7 +12,7 @@ MOST_HEADLINES = 7
 
 
 @dataclass(frozen=True)
-class Driver:
+class DriverLine:
     rank: str
     label: str
     length: float
@@ -28,7 +28,7 @@ class FirstPage:
     tally: str
     policy: str
     drivers_line: str
-    drivers: list[Driver]
+    drivers: list[DriverLine]
     headlines: list[tuple[Status, str]]
     more_headlines: int
     trust: list[tuple[str, Trust]]
@@ -59,13 +59,13 @@ def first_page(results: Results) -> FirstPage:
     )
 
 
-def _drivers(results: Results) -> list[Driver]:
+def _drivers(results: Results) -> list[DriverLine]:
     permutation = results.explanations.permutation
     if not permutation or permutation.trust == "unreliable":
         return []
     leaders = clear_drivers(permutation)[:LEADERS]
     return [
-        Driver(
+        DriverLine(
             rank_text(f),
             results.terms.label(f.feature),
             f.rise.value / leaders[0].rise.value,

@@ -8,11 +8,12 @@ from auditkit.errors import InputError, Problem
 from auditkit.report.chapters.catalogue import chapters
 from auditkit.report.charts.bars import Bar, Bars
 from auditkit.report.charts.svg import to_svg
-from auditkit.report.html import font_faces, page_being_drawn, template
+from auditkit.report.html import page_being_drawn, template
 from auditkit.report.junit import to_junit
 from auditkit.report.markdown import to_markdown
 from auditkit.report.pdf import laid_out, load_weasyprint, to_pdf
 from auditkit.report.slots import filled
+from auditkit.report.style import font_faces
 from auditkit.report.tables import to_tables
 from auditkit.results.governance import Presentation
 from auditkit.results.stored import RESULTS, Stored

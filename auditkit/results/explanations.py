@@ -1,9 +1,9 @@
 """Every explainer's summary, under the explainer's name."""
 
+from auditkit.results.curves import Ale, Pdp
 from auditkit.results.interactions import Interactions
 from auditkit.results.lime import Lime
 from auditkit.results.native import NativeImportance
-from auditkit.results.pdp import Ale, Pdp
 from auditkit.results.permutation import Permutation
 from auditkit.results.record import Omissible, Record
 from auditkit.results.shap import Shap

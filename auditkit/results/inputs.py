@@ -1,25 +1,7 @@
 """The evidence behind the checks on what goes in: the data, and whether this is the right model."""
 
-from typing import Annotated, Final, Literal
-
-from pydantic import AfterValidator
-
-from auditkit.results.record import Real, Record
-
-FEW: Final = "fewer than ten"
-Share = Real | Literal["fewer than ten"]
-
-
-def published(count: int | str) -> int | str:
-    return FEW if isinstance(count, int) and 0 < count < 10 else count
-
-
-Count = Annotated[int | Literal["fewer than ten"], AfterValidator(published)]
-
-
-def count_text(count: int | str, noun: str = "") -> str:
-    shown = published(count)
-    return f"{shown if isinstance(shown, str) else f'{shown:,}'} {noun}".strip()
+from auditkit.results.counts import Count, Share
+from auditkit.results.record import Record
 
 
 class Reconciliation(Record):

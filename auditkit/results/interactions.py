@@ -2,8 +2,8 @@
 
 from typing import Literal
 
+from auditkit.results.curves import Curve, Surface
 from auditkit.results.explanation import Explanation
-from auditkit.results.pdp import Curve, Surface
 from auditkit.results.record import Omissible, Real, Record
 
 InteractionMethod = Literal["shap", "friedman"]

@@ -4,7 +4,7 @@ from auditkit.results.record import Estimate, Omissible, Real, Record
 from auditkit.results.wording import fixed
 
 
-def span(estimate: Estimate, places: int = 2) -> str:
+def with_interval(estimate: Estimate, places: int = 2) -> str:
     return f"{fixed(estimate.value, places)} ({fixed(estimate.low, places)} to {fixed(estimate.high, places)})"
 
 

@@ -1,33 +1,42 @@
 """What this audit's features, output and rows are called, and which way is bad."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from auditkit.results.record import Record
 from auditkit.results.wording import listing, number, percent
 
 
-class Feature(Record):
+class Quantity(Record):
     label: str
     unit: str = ""
-
-    def show(self, value: float) -> str:
-        return with_unit(number(value, 6), self.unit)
 
     @property
     def axis(self) -> str:
         return f"{self.label} ({self.unit})" if self.unit else self.label
 
 
-class Output(Record):
+class Feature(Quantity):
+    def show(self, value: float) -> str:
+        return with_unit(number(value, 6), self.unit)
+
+
+class Output(Quantity):
     """The model's final number."""
 
-    label: str
-    unit: str = ""
     probability: bool
     cut_off: float | None = None
     adverse: Literal["higher", "lower"] | None = None
     """The side of the cut-off on which rows are declined. A row exactly at the cut-off is approved."""
+
+    @property
+    def adverse_sign(self) -> int:
+        """1 where a higher output is worse for the applicant, or nothing says; -1 where a lower one is."""
+        return -1 if self.adverse == "lower" else 1
+
+    def declines(self, scores: Any) -> Any:
+        assert self.cut_off is not None, "a part that uses decisions has to list DECISION among its needs"
+        return self.adverse_sign * scores > self.adverse_sign * self.cut_off
 
     def show(self, value: float) -> str:
         """With as many digits as it takes to keep a value apart from the cut-off."""
@@ -45,10 +54,6 @@ class Output(Record):
         if self.probability:
             return with_unit(number(100 * abs(change), 2), "percentage points")
         return with_unit(number(abs(change), 2), self.unit)
-
-    @property
-    def axis(self) -> str:
-        return f"{self.label} ({self.unit})" if self.unit else self.label
 
 
 class Terms(Record):

@@ -3,9 +3,9 @@ import pytest
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from auditkit.checks.performance import metrics
-from auditkit.checks.performance.drift import psi
 from auditkit.checks.performance.fitting import regress
 from auditkit.checks.performance.metrics import Scored
+from auditkit.checks.performance.psi import psi
 from auditkit.statistics import log_odds
 
 

@@ -7,7 +7,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 
 import auditkit
-from auditkit.explainers.attribution import Plan, ShapOptions, background, plan
+from auditkit.explainers.attribution import ShapOptions, ShapPlan, background, shap_plan
 from auditkit.explainers.shap import SHAP
 from tests.helpers import check, normal, study_of
 
@@ -94,7 +94,7 @@ def test_a_column_that_the_pipeline_drops_does_not_shift_the_terms():
 def test_deep_trees_give_up_background_rows_before_explained_ones(monkeypatch):
     X = normal(3000, 6)
     forest = RandomForestRegressor(2, random_state=0).fit(X, X.prod(axis=1))
-    assert plan(study_of(forest, X)) == Plan(3000, 3000, None)
+    assert shap_plan(study_of(forest, X)) == ShapPlan(3000, 3000, None)
     study = study_of(forest, X)
     monkeypatch.setattr(type(study.model.trees), "shap_seconds", lambda self, table, rows: len(table) * rows / 100_000)
-    assert plan(study) == Plan(3000, 375, None)
+    assert shap_plan(study) == ShapPlan(3000, 375, None)

@@ -1,7 +1,7 @@
 import pytest
 
+from auditkit.audit.rulebook import read_rulebook
 from auditkit.errors import InputError
-from auditkit.report.chapters.appendices import rules
 from auditkit.report.chapters.decisions.rulebook import appendix
 from auditkit.results.rulebook import Rulebook
 from tests.helpers import audit_of, normal
@@ -18,7 +18,7 @@ rules:
 def test_the_appendix_tells_what_ran_from_what_did_not(tmp_path):
     (tmp_path / "rules.yaml").write_text(OWN)
     results = audit_of(tmp_path, normal(50, 1), "d.x1", checks={"robustness": {}}, explainers={})
-    text, table = appendix(results, rules(tmp_path / "rules.yaml")).blocks
+    text, table = appendix(results, read_rulebook(tmp_path / "rules.yaml")).blocks
     assert "1 March 2030" in text.text
     assert table.rows == [
         ["House rule (in force)", "Steadiness", "Robustness to noise. Not tested: Direction of effects."]
@@ -26,7 +26,7 @@ def test_the_appendix_tells_what_ran_from_what_did_not(tmp_path):
 
 
 def test_the_bundled_rules_survive_json():
-    assert Rulebook.model_validate_json(rules(None).model_dump_json()) == rules(None)
+    assert Rulebook.model_validate_json(read_rulebook(None).model_dump_json()) == read_rulebook(None)
 
 
 @pytest.mark.parametrize(
@@ -40,4 +40,4 @@ def test_the_bundled_rules_survive_json():
 def test_a_slip_in_the_file_is_placed(tmp_path, right, wrong, message):
     (tmp_path / "rules.yaml").write_text(OWN.replace(right, wrong))
     with pytest.raises(InputError, match=message):
-        rules(tmp_path / "rules.yaml")
+        read_rulebook(tmp_path / "rules.yaml")

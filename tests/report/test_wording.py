@@ -1,12 +1,13 @@
 """Sentences and labels that claim no more, and no less, than the numbers."""
 
-from auditkit.explainers.binning import roundest
-from auditkit.narrative.curves import Shown, direction, shape, widest_of
+from auditkit.explainers.round_values import roundest
+from auditkit.narrative.curves import direction
 from auditkit.narrative.drivers import ranking
+from auditkit.narrative.shapes import shape, widest_of
 from auditkit.report.charts.chart import fitted
 from auditkit.report.charts.effect import Effect
+from auditkit.results.curves import Curve
 from auditkit.results.explanation import Point
-from auditkit.results.pdp import Curve
 from auditkit.results.permutation import Importance, Permutation
 from auditkit.results.record import Estimate
 from auditkit.results.terms import Output, Terms
@@ -38,7 +39,7 @@ def test_an_uncertain_input_that_may_lead_is_named():
 
 
 def test_a_long_tail_does_not_make_other_curves_flat():
-    widest = widest_of([Shown(curve([0, 1, 50], [0.5, 0.49, 0.01]), "pdp", "reliable", False)])
+    widest = widest_of([curve([0, 1, 50], [0.5, 0.49, 0.01])])
     assert shape(curve([0, 0.5, 1]), widest) == "rises"
 
 

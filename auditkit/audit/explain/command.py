@@ -132,6 +132,6 @@ def _opened(spec: Path, out: Path | None, allow_code: bool, progress: Progress) 
 
 def _inputs(prepared: Prepared) -> list[Path]:
     spec, file = prepared.spec, prepared.document.path
-    model = spec.model and (spec.model.path or (spec.model.callable or "").rpartition(":")[0])
+    model = spec.model and spec.model.file
     template = spec.report.templates and f"{spec.report.templates}/report.html"
     return [file, *(file.parent / name for name in (model, spec.data.path, spec.data.reference, template) if name)]

@@ -13,11 +13,12 @@ from auditkit.arrays import slices
 from auditkit.data.sample import Sample
 from auditkit.data.stream import Sampled, batch_rows
 from auditkit.data.table import Table
-from auditkit.explainers.attribution import background, plan
-from auditkit.explainers.reasons import NONE, Reasoner, has_shortcut
+from auditkit.explainers.attribution import background, shap_plan, shortcut
+from auditkit.explainers.reasons import NONE, Reasoner
 from auditkit.explainers.shapley import shapley_values
 from auditkit.explainers.study import Study
 from auditkit.models.model import Model
+from auditkit.results.terms import Output
 
 SCALE = b"auditkit.scale"
 BLOCK_CELLS = 4_000_000
@@ -33,7 +34,7 @@ class RowExplainer:
     rng: np.random.Generator
     samples: int | None
     id_name: str
-    cut_off: float | None
+    output: Output
     reasoner: Reasoner | None
     """None where there is no cut-off."""
     block_rows: int
@@ -45,11 +46,11 @@ def row_explainer(study: Study, id_name: str | None, reasoner: Reasoner | None) 
         model=study.model,
         against=Sample(against.table, against.weights),
         rng=study.rng("coalitions"),
-        samples=plan(study).samples,
+        samples=shap_plan(study).samples,
         id_name=id_name or "row",
-        cut_off=study.terms.output.cut_off,
+        output=study.terms.output,
         reasoner=reasoner,
-        block_rows=max(1, BLOCK_CELLS // len(study.names)) if has_shortcut(study) else BLOCK_ROWS,
+        block_rows=max(1, BLOCK_CELLS // len(study.names)) if shortcut(study) else BLOCK_ROWS,
     )
 
 
@@ -62,12 +63,11 @@ def explain_block(explainer: RowExplainer, table: Table, ids: NDArray[Any]) -> p
     columns |= {f"shap:{name}": values for name, values in zip(table.names, found.values.T, strict=True)}
     columns["scale"] = pa.repeat(found.scale, count)
     metadata = {SCALE: found.scale, b"auditkit.method": found.method}
-    if (reasoner := e.reasoner) and e.cut_off is not None:
-        declined = reasoner.sign * scores > reasoner.sign * e.cut_off
-        if reasoner.baseline == "all" and len(reasoner.groups) == len(table.columns):
-            costs = reasoner.sign * found.values[declined][:, np.ravel(reasoner.groups)]
-        else:
-            costs = reasoner.costs(table.take(declined))
+    if reasoner := e.reasoner:
+        declined = e.output.declines(scores)
+        costs = (
+            reasoner.plain_costs(found.values[declined]) if reasoner.is_plain else reasoner.costs(table.take(declined))
+        )
         listed = np.full((reasoner.most, count), NONE)
         listed[:, declined] = reasoner.principal(costs).T
         columns["declined"] = declined

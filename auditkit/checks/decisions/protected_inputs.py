@@ -9,8 +9,9 @@ from pydantic import Field
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading, estimated, unsure
 from auditkit.checks.decisions.sweeps import badness_curves, rounding, swept_rows
 from auditkit.data.names import fold
-from auditkit.explainers.changes import protected_features, rising_values
+from auditkit.explainers.changes import rising_values
 from auditkit.explainers.part import MODEL, PROTECTED
+from auditkit.explainers.protected import protected_features
 from auditkit.explainers.study import Study
 from auditkit.options import FeatureName
 from auditkit.results.findings import Limits

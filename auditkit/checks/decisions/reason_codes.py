@@ -12,11 +12,20 @@ from auditkit.checks.decisions.reason_options import ReasonOptions, chosen_reaso
 from auditkit.data.names import fold
 from auditkit.data.table import Table
 from auditkit.errors import Problem, suggest
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.changes import nudged
 from auditkit.explainers.part import DECISION, FEATURES, MODEL
-from auditkit.explainers.reasons import Reasoner, affordable_rows, reason_problems, reasoner, redrawn, thinned, unmapped
+from auditkit.explainers.reasons import (
+    Reasoner,
+    affordable_rows,
+    costs_of,
+    reason_problems,
+    reasoner,
+    redrawn,
+    thinned,
+    unmapped,
+)
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 from auditkit.results.findings import Limits
 from auditkit.results.reasons import BASELINES, Gains, Reasons, ReasonUse
 from auditkit.results.results import CheckText
@@ -65,7 +74,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     most = options.rows or min(affordable_rows(study, own, times=3), MOST_COSTS // len(own.groups))
     rows = study.some_rows("reason_codes", most, declined)
     table = study.sample.table.take(rows)
-    costs = own.costs(table)
+    costs = costs_of(study, own, rows)
     sent = tests.sent_reasons(study, own, options) if options.sent else None
     listed = own.principal(costs) if sent is None else sent[rows]
     declines = Declines(study, own, table, study.sample.weights[rows], study.scores[rows], costs, listed)

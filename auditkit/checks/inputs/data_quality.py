@@ -10,12 +10,13 @@ from auditkit.arrays import Bools
 from auditkit.checks.check import Check, Measure, Outcome, Reading
 from auditkit.checks.inputs.copies import Hashes, distinctive, row_keys
 from auditkit.checks.inputs.input_facts import Examined, examine_input
-from auditkit.checks.inputs.small_counts import is_few, rounded_up
+from auditkit.checks.inputs.small_counts import rounded_up
 from auditkit.data.sample import Sample
 from auditkit.explainers.part import FEATURES
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEW, Share, count_text, is_few
 from auditkit.results.findings import Limits, breaches
-from auditkit.results.inputs import FEW, DataQuality, Share, count_text
+from auditkit.results.inputs import DataQuality
 from auditkit.results.results import CheckText
 from auditkit.results.wording import capital, listing, number, percent
 from auditkit.statistics import mean

@@ -7,10 +7,9 @@ import numpy as np
 
 from auditkit.arrays import Bools, Floats
 from auditkit.checks.inputs.sentinels import sentinels_among
-from auditkit.checks.inputs.small_counts import is_few
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.study import Study
-from auditkit.results.inputs import FEW, InputFacts
+from auditkit.results.counts import FEW, FEWEST, is_few
+from auditkit.results.inputs import InputFacts
 from auditkit.statistics import effective_rows, mean
 
 SIGMAS = 4

@@ -10,14 +10,15 @@ from auditkit.arrays import Bools, Floats, Ints
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading, unsure
 from auditkit.checks.inputs.rounding import Rounding, rounding_of
 from auditkit.checks.inputs.sentinels import CODES
-from auditkit.checks.inputs.small_counts import is_few, rounded_up
+from auditkit.checks.inputs.small_counts import rounded_up
 from auditkit.errors import InputError
 from auditkit.explainers.part import MODEL, Need
 from auditkit.explainers.study import Study
 from auditkit.models.load import other_readings
 from auditkit.models.model import ModelError
+from auditkit.results.counts import FEW, count_text, is_few
 from auditkit.results.findings import Limits
-from auditkit.results.inputs import FEW, Reconciliation, count_text
+from auditkit.results.inputs import Reconciliation
 from auditkit.results.results import CheckText
 from auditkit.results.wording import number, percent
 from auditkit.statistics import log_odds, logistic

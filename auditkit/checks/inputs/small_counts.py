@@ -3,12 +3,8 @@
 from dataclasses import replace
 
 from auditkit.checks.check import Reading
-from auditkit.explainers.binning import FEWEST
+from auditkit.results.counts import FEWEST
 from auditkit.results.findings import Limits, status_of
-
-
-def is_few(count: int) -> bool:
-    return 0 < count < FEWEST
 
 
 def rounded_up(reading: Reading, limits: Limits) -> Reading:

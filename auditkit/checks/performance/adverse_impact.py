@@ -14,7 +14,7 @@ from auditkit.checks.performance.outcomes import blurred, enough, has_small_cell
 from auditkit.explainers.part import PROTECTED
 from auditkit.explainers.study import Study
 from auditkit.results.findings import OPEN, Limits, status_of
-from auditkit.results.performance import AdverseImpact, Attribute, Group, span
+from auditkit.results.performance import AdverseImpact, Attribute, Group, with_interval
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed, percent
 from auditkit.statistics import deviation
@@ -85,7 +85,8 @@ def _compare(
                 ratio = quotient(rates[i], rates[base]).estimate(among, "lower")
                 ratio = blurred(ratio, 0.05 if small[i] or small[base] else 0.001) if rounded else ratio
                 headline = f"For {who} the model approves {said[i]}, against {said[base]} for {whom}."
-                message = f"{headline} The ratio is {span(ratio)}, on {'about ' * rounded}{rows:,} {study.terms.rows}."
+                count = f"{'about ' * rounded}{rows:,} {study.terms.rows}"
+                message = f"{headline} The ratio is {with_interval(ratio)}, on {count}."
                 readings.append(estimated(RATIO, ratio, headline, message, rows, subject))
             else:
                 side = "higher" if gap.value > 0 else "lower"

@@ -33,11 +33,11 @@ from auditkit.checks.performance.outcomes import (
     predicts,
     too_few,
 )
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.part import OUTCOME, Need
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 from auditkit.results.findings import Limits
-from auditkit.results.performance import Calibration, span
+from auditkit.results.performance import Calibration, with_interval
 from auditkit.results.record import Estimate
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed, percent
@@ -67,7 +67,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
 
     headline, readings = f"Overall, {_compared(study, rows)}.", []
     if ratio:
-        message = f"{headline} Observed over predicted is {span(ratio.estimate())}."
+        message = f"{headline} Observed over predicted is {with_interval(ratio.estimate())}."
         readings.append(estimated(OVERALL, factor(ratio).estimate(), headline, message, len(rows)))
     if not study.classes:
         miss = _miss(rows, rows).estimate()

@@ -9,24 +9,22 @@ from pydantic import Field, model_validator
 
 from auditkit.arrays import Floats, Ints
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, estimated
-from auditkit.checks.performance.metrics import Scored, auc, auc_influence, paired, r2, r2_influence, rate
-from auditkit.checks.performance.outcomes import blurred, enough, event, has_small_cell, known, too_few, turned
+from auditkit.checks.performance.metrics import auc, auc_influence, paired, r2, r2_influence
+from auditkit.checks.performance.outcomes import enough, event, known, too_few, turned
 from auditkit.checks.performance.scorecard import fit_scorecard
+from auditkit.checks.performance.swap import swap_set
 from auditkit.data.sample import Sample
 from auditkit.errors import Problem
 from auditkit.explainers.attribution import explained_rows
-from auditkit.explainers.binning import FEWEST, publishable_counts
 from auditkit.explainers.part import OUTCOME, Need
 from auditkit.explainers.study import Study, shared
 from auditkit.models.options import ModelOptions
 from auditkit.models.trees import with_trees
 from auditkit.options import ColumnName
 from auditkit.results.findings import Limits
-from auditkit.results.performance import Challenger, Driver, Swap, span
-from auditkit.results.record import Estimate
+from auditkit.results.performance import Challenger, Driver, with_interval
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed
-from auditkit.statistics import midranks
 
 SHORTFALL = Measure("shortfall", "The challenger’s lead in AUC or R²", "higher", Limits(warn=0.03), bounds=(-1, 1))
 DRIVERS = 10
@@ -79,15 +77,16 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     headline = f"{contest.name} predicts {verb} the model."
     message = (
         f"{contest.name} reaches an {name} of {fixed(other.value, 3)}, and the model {fixed(own.value, 3)}, on the "
-        f"same {len(ours):,} {study.terms.rows}. The challenger’s lead is {span(lead, 3)}."
+        f"same {len(ours):,} {study.terms.rows}. The challenger’s lead is {with_interval(lead, 3)}."
     )
+    decides = study.classes and study.terms.output.cut_off is not None
     evidence = Challenger(
         name=contest.name,
         event=event(study),
         classes=study.classes,
         model=own.estimate(),
         challenger=other.estimate(),
-        swap=_swap(study, contest, ours) if study.classes and study.terms.output.cut_off is not None else None,
+        swap=swap_set(study, contest.tested, ours, contest.scores) if decides else None,
         drivers=_drivers(study, contest.importance or _rival_importance(study)),
     )
     return Outcome([estimated(SHORTFALL, lead, headline, message, len(ours))], evidence)
@@ -125,34 +124,8 @@ def _fitted(study: Study) -> Contest:
     return Contest(f"A simple scorecard fitted on {source}", card.tested, card.scores, card.importance)
 
 
-def _swap(study: Study, contest: Contest, rows: Scored) -> Swap:
-    """The challenger declines as much weight as the model does. Lots are drawn among its equal scores."""
-    ours = study.declined(study.scores[known(study).positions[contest.tested]])
-    order = np.lexsort((study.rng("swap").random(len(rows)), -contest.scores))
-    theirs = np.empty(len(rows), bool)
-    theirs[order] = midranks(rows.weights[order]) < rows.weights[ours].sum()
-    cells = [rows.take(2 * ours + theirs == cell) for cell in range(4)]
-    counts, rounded = publishable_counts(np.array([len(cell) for cell in cells]))
-    moved = float(rows.weights[ours != theirs].sum() / rows.weights.sum())
-    few = [bool(cell.outcome.sum() < FEWEST) if len(cell) >= 2 * FEWEST else None for cell in cells]
-    return Swap(counts=counts, rounded=rounded, rates=_swap_rates(cells), few=few, moved=None if rounded else moved)
-
-
-def _swap_rates(cells: list[Scored]) -> list[Estimate | None]:
-    """Totals are published, so beside a hidden rate the others are rounded: by ten rows' worth, up to ten points."""
-    hidden = any(len(cell) and has_small_cell(cell) for cell in cells)
-
-    def shown(cell: Scored) -> Estimate:
-        step = next((step for step in (0.01, 0.02, 0.05) if step * len(cell) >= FEWEST), 0.1)
-        return blurred(rate(cell).estimate(), step) if hidden else rate(cell).estimate()
-
-    return [None if has_small_cell(cell) else shown(cell) for cell in cells]
-
-
 def _importance(study: Study) -> dict[str, float]:
-    explained = explained_rows(study)
-    sizes = study.sample.weights[explained.rows] @ np.abs(explained.attribution.values)
-    return dict(zip(study.names, map(float, sizes), strict=True))
+    return dict(zip(study.names, explained_rows(study).sizes.tolist(), strict=True))
 
 
 def _rival_importance(study: Study) -> dict[str, float]:

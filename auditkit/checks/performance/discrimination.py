@@ -9,13 +9,13 @@ from auditkit.checks.idle_limits import no_idle_limits
 from auditkit.checks.performance.grades import grades
 from auditkit.checks.performance.metrics import Scored, Stat, auc, average, difference, ks, quotient, r2, typical_error
 from auditkit.checks.performance.outcomes import enough, event, known, known_reference, too_few
-from auditkit.checks.performance.scorecard import strongest_input
+from auditkit.checks.performance.single_input import strongest_input
 from auditkit.errors import Problem
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.part import OUTCOME
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 from auditkit.results.findings import Limits, breaches
-from auditkit.results.performance import Discrimination, span
+from auditkit.results.performance import Discrimination, with_interval
 from auditkit.results.record import Estimate
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed, percent
@@ -116,7 +116,7 @@ def _direction(study: Study, area: Estimate, rows: int, limits: Mapping[str, Lim
                 f"{'rising' if study.outcome_sign > 0 else 'falling'} with the chance of “{study.event}”. Check "
                 "data.positive and the side of the cut-off, and set prediction.positive_is if that outcome is good"
             )
-        message = f"The AUC is {span(area)}, where chance gives 0.5. The output was taken as {taken}."
+        message = f"The AUC is {with_interval(area)}, where chance gives 0.5. The output was taken as {taken}."
         yield estimated(
             DIRECTION, area, "The scores run the wrong way: they rank the outcomes backwards.", message, rows
         )

@@ -5,65 +5,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Ints
 from auditkit.checks.check import Check, Measure, Outcome, Reading, estimated, unsure
 from auditkit.checks.idle_limits import no_idle_limits
 from auditkit.checks.performance.gaps import shared_out
 from auditkit.checks.performance.metrics import Stat, stands_out
 from auditkit.checks.performance.outcomes import ENOUGH, largest, reference_scores
+from auditkit.checks.performance.psi import psi_by_side
 from auditkit.data.table import Column
 from auditkit.explainers.attribution import attribute, background, explained_rows
-from auditkit.explainers.binning import bin_column, name_of
+from auditkit.explainers.binning import name_of
 from auditkit.explainers.part import Need
-from auditkit.explainers.settings import FeatureOptions
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.performance import Drift, Gap
 from auditkit.results.record import Estimate
 from auditkit.results.results import CheckText
 from auditkit.results.wording import fixed
-from auditkit.statistics import effective_rows
 
 SCORE = Measure("score", "PSI of the output against the reference sample", "higher", Limits(warn=0.1))
 INPUT = Measure("input", "PSI of an input against the reference sample", "higher", Limits(warn=0.1))
 PERIOD = Measure("period", "PSI against the first period", "higher", Limits(warn=0.1))
-MOST_ROWS, MOST_PERIODS, PERIOD_ROWS, PSEUDO_COUNT = 100_000, 12, 100, 0.5
+MOST_ROWS, MOST_PERIODS, PERIOD_ROWS = 100_000, 12, 100
 OUTPUT = Column("")
 
 Shift = tuple[str, str, Stat]
 """The input, or nothing for the output; what is compared with what; and the PSI."""
-
-
-def psi(before: Floats, after: Floats, n: float, m: float) -> Stat:
-    """From each bin's weight and the two sample sizes. Scaled by them, PSI is nearly a non-central chi-square."""
-    from scipy.special import chndtr, chndtrinc, ndtr
-
-    used = before + after > 0
-    p, q = ((mass[used] / mass.sum() * size + PSEUDO_COUNT) for mass, size in ((before, n), (after, m)))
-    p, q = p / p.sum(), q / q.sum()
-    value, scale, freedom = float((p - q) @ np.log(p / q)), 1 / n + 1 / m, max(1, len(p) - 1)
-
-    def end(z: float) -> float:
-        statistic, share = value / scale, ndtr(-z)
-        if statistic > 10_000:
-            return float((np.sqrt(statistic - freedom) + z) ** 2 * scale)
-        return 0.0 if chndtr(statistic, freedom, 0) <= share else float(chndtrinc(statistic, freedom, share) * scale)
-
-    return Stat(value, float(2 * np.sqrt(value * scale)), end)
-
-
-def _shifts(column: Column, values: Floats, weights: Floats, sides: Ints) -> list[Stat]:
-    """The PSI of sides 1, 2 and so on against side 0, on whose rows alone the bins are fixed."""
-    sizes = [effective_rows(weights[sides == side]) for side in range(sides.max() + 1)]
-    bins = bin_column(column, values, weights * (sides == 0), FeatureOptions(), 10 if min(sizes) >= 1000 else 5)
-    quantity, count = column.is_quantity(values), len(bins)
-    codes = np.where(bins.codes >= 0, bins.codes, count + np.isnan(values))
-    codes[~np.isnan(values) & ~quantity & ~np.isin(values, values[sides == 0])] = count + 2
-    if bins.ranges == 1:  # One range would hide any move.
-        usual = np.median(values[quantity & (sides == 0)])
-        codes[quantity & (values != usual)] = count + 3
-    mass = np.bincount(sides * (count + 4) + codes, weights, len(sizes) * (count + 4)).reshape(len(sizes), -1)
-    return [psi(mass[0], mass[side], sizes[0], sizes[side]) for side in range(1, len(sizes))]
 
 
 @no_idle_limits("Use “score” and “input” with data.reference, and “period” with data.period.", SCORE, INPUT, PERIOD)
@@ -82,12 +49,12 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
             sides, both = np.repeat([0, 1], [len(old), len(rows)]), np.append(reference.weights[old], weights)
             where, shifts = "from the reference sample", list[Shift]()
             if (before := reference_scores(study)) is not None:
-                (stat,) = _shifts(OUTPUT, np.append(before[old], scores), both, sides)
+                (stat,) = psi_by_side(OUTPUT, np.append(before[old], scores), both, sides)
                 readings.append(_reading(study, SCORE, ("", where, stat), 1, len(rows)))
             for j, column in enumerate(table.columns):
                 values = np.append(reference.table.values[old, j], table.values[:, j])
                 if column.name != study.period:
-                    shifts.append((column.name, where, _shifts(column, values, both, sides)[0]))
+                    shifts.append((column.name, where, psi_by_side(column, values, both, sides)[0]))
             readings += _raised(study, INPUT, shifts, limits, len(rows))
             inputs = {n: s.estimate(len(shifts)) for n, _, s in sorted(shifts, key=lambda shift: -shift[2].value)}
             if study.loaded and any(r.value and r.value > (limits[r.measure.name].inner or 0) for r in readings):
@@ -97,7 +64,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         dated, shifts = sides >= 0, []
         for column, values in [(OUTPUT, scores), *zip(table.columns, table.values.T, strict=True)]:
             if len(labels) > 1 and column.name != study.period:
-                stats = _shifts(column, values[dated], weights[dated], sides[dated])
+                stats = psi_by_side(column, values[dated], weights[dated], sides[dated])
                 shifts += [
                     (column.name, f"between {labels[0]} and {b}", s) for b, s in zip(labels[1:], stats, strict=True)
                 ]
@@ -162,7 +129,7 @@ def _score_gap(study: Study, old: Ints) -> Gap | None:
     now = explained_rows(study)
     earlier = study.reference.take(old[: min(len(now.rows), 20_000)])
     before = attribute(study, earlier.table, background(study)).values, earlier.weights
-    after = now.attribution.values, study.sample.weights[now.rows]
+    after = now.attribution.values, now.weights
     return shared_out(study, "the audit rows and the reference sample", now.attribution.scale, after, before)
 
 

@@ -2,8 +2,8 @@
 
 from auditkit.arrays import Floats
 from auditkit.checks.performance.metrics import average, difference
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 from auditkit.results.performance import Gap
 from auditkit.results.record import Estimate
 

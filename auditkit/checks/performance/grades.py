@@ -6,8 +6,8 @@ import numpy as np
 
 from auditkit.checks.performance.metrics import Scored, jeffreys, mean_outcome, mean_score, rate, split
 from auditkit.checks.performance.outcomes import has_small_cell, known, predicts
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.study import Study, shared
+from auditkit.results.counts import FEWEST
 from auditkit.results.performance import Grade
 from auditkit.statistics import quantiles
 

@@ -8,8 +8,9 @@ import numpy as np
 from auditkit.arrays import Ints, totals
 from auditkit.data.levels import meaning
 from auditkit.errors import Problem, suggest
-from auditkit.explainers.binning import FEWEST, bin_column
+from auditkit.explainers.binning import bin_column
 from auditkit.explainers.study import Study, shared
+from auditkit.results.counts import FEWEST
 from auditkit.results.explanation import MISSING, OTHER
 
 MOST_GROUPS, MOST_CODES = 100, 12

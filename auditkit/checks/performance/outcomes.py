@@ -9,8 +9,8 @@ from auditkit.arrays import Floats, Ints
 from auditkit.checks.check import Measure, Outcome, Reading
 from auditkit.checks.performance.metrics import Scored
 from auditkit.data.sample import Sample
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.study import Study, shared
+from auditkit.results.counts import FEWEST, is_few
 from auditkit.results.record import Estimate
 from auditkit.statistics import logistic, mean
 
@@ -99,7 +99,7 @@ def too_few(study: Study, measure: Measure, what: str) -> Outcome:
 
 def has_small_cell(rows: Scored) -> bool:
     """Whether a rate of outcomes of 0 and 1 would give away a count of under ten."""
-    return len(rows) < FEWEST or 0 < rows.rarer < FEWEST
+    return len(rows) < FEWEST or is_few(rows.rarer)
 
 
 def blurred(estimate: Estimate, step: float) -> Estimate:

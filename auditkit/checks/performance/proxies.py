@@ -9,10 +9,11 @@ from auditkit.checks.performance.gaps import shared_out
 from auditkit.checks.performance.groups import Groups, all_groups, group_problems
 from auditkit.checks.performance.metrics import Scored, auc, stands_out
 from auditkit.checks.performance.outcomes import ENOUGH, largest
-from auditkit.checks.performance.scorecard import alternate, held_out_averages
+from auditkit.checks.performance.single_input import held_out_averages
 from auditkit.data.names import fold
 from auditkit.explainers.attribution import explained_rows
 from auditkit.explainers.binning import bin_input
+from auditkit.explainers.folds import alternate
 from auditkit.explainers.part import FEATURES, PROTECTED
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
@@ -73,7 +74,7 @@ def _gap(study: Study, groups: Groups, group: int) -> Gap | None:
     if study.loaded is None:
         return None
     explained = explained_rows(study)
-    codes, weights = groups.codes[explained.rows], study.sample.weights[explained.rows]
+    codes, weights = groups.codes[explained.rows], explained.weights
     own, other = ((explained.attribution.values[codes == c], weights[codes == c]) for c in (group, groups.reference))
     between = f"{study.terms.label(groups.name)} {_between(groups, group)}"
     return shared_out(study, between, explained.attribution.scale, own, other)

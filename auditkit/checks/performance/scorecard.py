@@ -6,18 +6,16 @@ import numpy as np
 
 from auditkit.arrays import Bools, Floats, Ints
 from auditkit.checks.performance.fitting import regress
-from auditkit.checks.performance.metrics import Scored, auc, r2
 from auditkit.checks.performance.outcomes import enough, known, known_reference
+from auditkit.checks.performance.single_input import PRIOR_ROWS
 from auditkit.explainers.binning import Bins, bin_input
+from auditkit.explainers.folds import FOLDS, alternate
 from auditkit.explainers.study import Study
 from auditkit.statistics import effective_rows, log_odds, mean
 
 MOST_ROWS = 50_000
 """More rows would take longer, and not change so simple a model."""
 MOST_INPUTS = 40
-FOLDS = 5
-PRIOR_ROWS = 20
-"""Each band's average is pulled towards the overall one by this many rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +25,6 @@ class Scorecard:
     scores: Floats
     importance: dict[str, float]
     on_reference: bool
-
-
-def held_out_averages(bins: Bins, outcome: Floats, weights: Floats, half: Bools) -> Floats:
-    """For every row, the smoothed average outcome of its band in the other half."""
-    codes, averages = bins.codes + 1, []
-    for learn in (~half, half):
-        used = weights * learn / weights[learn].mean()
-        totals = np.bincount(codes, used * outcome) + PRIOR_ROWS * mean(outcome, used)
-        averages.append((totals / (np.bincount(codes, used) + PRIOR_ROWS))[codes])
-    return np.where(half, *averages)
 
 
 def _band_effects(bins: Bins, deviations: Floats, weights: Floats) -> Floats:
@@ -58,26 +46,6 @@ def _band_effects(bins: Bins, deviations: Floats, weights: Floats) -> Floats:
     left, filled = gaps - mass * trend, mass > 0
     own = left / (mass + PRIOR_ROWS) * trusted((left[filled] ** 2 / mass[filled]).sum(), int(filled.sum()) - 1 - sloped)
     return np.asarray((trend * trusted(float(trend**2 @ mass), 1) + own)[bins.codes + 1])
-
-
-def alternate(outcome: Floats, rng: np.random.Generator, folds: int = 2) -> Ints:
-    """Random folds that share each kind of outcome evenly."""
-    order = np.lexsort((rng.random(len(outcome)), outcome))
-    return np.argsort(order) % folds
-
-
-def strongest_input(study: Study) -> tuple[str, float] | None:
-    """The input that best predicts the outcome on its own, with its held-out AUC or R²."""
-    rng, audited = study.rng("strongest_input"), known(study)
-    chosen = rng.permutation(len(audited.rows))[: MOST_ROWS // 2]
-    rows = audited.rows.take(chosen)
-    half, fits = alternate(rows.outcome, rng) == 0, []
-    for j, name in enumerate(study.names):
-        bins = bin_input(study, j, study.sample.table.values[audited.positions[chosen], j], rows.weights)
-        alone = Scored(held_out_averages(bins, rows.outcome, rows.weights, half), rows.outcome, rows.weights)
-        if fit := (auc if study.classes else r2)(alone):
-            fits.append((name, fit.value))
-    return max(fits, key=lambda fit: fit[1], default=None)
 
 
 def fit_scorecard(study: Study, features: list[int]) -> Scorecard:

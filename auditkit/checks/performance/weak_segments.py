@@ -10,8 +10,8 @@ from auditkit.checks.check import Check, Measure, Outcome, Reading, estimated
 from auditkit.checks.performance.fitting import NEAR_CERTAIN, regress
 from auditkit.checks.performance.metrics import Scored, factor, observed_over_expected, quotient, stands_out
 from auditkit.checks.performance.outcomes import ENOUGH, blurred, enough, event, known, predicts, too_few
-from auditkit.checks.performance.scorecard import alternate
 from auditkit.explainers.binning import Bins, bin_input
+from auditkit.explainers.folds import alternate
 from auditkit.explainers.part import FEATURES, OUTCOME
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
@@ -26,7 +26,7 @@ MOST_ROWS, SEGMENTS, BOTH_WAYS_UNDER = 100_000, 2, 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Segment:
+class Region:
     conditions: tuple[tuple[int, range], ...]
     inside: Bools
     strength: float
@@ -50,7 +50,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         for measure, view in views.items()
         for segment in _search(view if study.classes else _capped(view, search), bins, search, measure is LEVEL)
     ]
-    raised: list[tuple[Segment, Reading]] = []
+    raised: list[tuple[Region, Reading]] = []
     for measure, view, search, segment in candidates:
         inside, outside = (view.take(~search & side) for side in (segment.inside, ~segment.inside))
         own, rest = (observed_over_expected(part) if len(part) >= ENOUGH // 2 else None for part in (inside, outside))
@@ -106,10 +106,10 @@ def _capped(view: Scored, search: Bools) -> Scored:
     return replace(view, outcome=np.minimum(view.outcome, cap * view.scores)) if cap else view
 
 
-def _search(view: Scored, bins: list[Bins], search: Bools, either_way: bool) -> Iterator[Segment]:
+def _search(view: Scored, bins: list[Bins], search: Bools, either_way: bool) -> Iterator[Region]:
     left = search.copy()
     for _ in range(SEGMENTS):
-        best = _narrow(view, bins, left, Segment((), np.ones(len(view), bool), 0), either_way)
+        best = _narrow(view, bins, left, Region((), np.ones(len(view), bool), 0), either_way)
         if not best.conditions:
             return
         finer = _narrow(view, bins, left, best, either_way)
@@ -118,7 +118,7 @@ def _search(view: Scored, bins: list[Bins], search: Bools, either_way: bool) -> 
         left &= ~best.inside
 
 
-def _narrow(view: Scored, bins: list[Bins], left: Bools, parent: Segment, either_way: bool) -> Segment:
+def _narrow(view: Scored, bins: list[Bins], left: Bools, parent: Region, either_way: bool) -> Region:
     """The parent with the one further condition that sets it most apart: a run of ranges, or a category."""
     weights = view.weights * left
     expected = weights * view.scores
@@ -138,7 +138,7 @@ def _narrow(view: Scored, bins: list[Bins], left: Bools, parent: Segment, either
         if strength.max() > best.strength:
             kept = runs[int(np.argmax(strength))]
             inside = parent.inside & (own.codes >= kept.start) & (own.codes < kept.stop)
-            best = Segment((*parent.conditions, (j, kept)), inside, float(strength.max()))
+            best = Region((*parent.conditions, (j, kept)), inside, float(strength.max()))
     return best
 
 

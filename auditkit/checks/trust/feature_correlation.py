@@ -6,10 +6,11 @@ import numpy as np
 
 from auditkit.checks.check import Check, Measure, Outcome, Reading, estimated, unsure
 from auditkit.explainers.association import RELATED, Associations, associations
-from auditkit.explainers.binning import FEWEST, cross_totals, feature_bins
+from auditkit.explainers.binning import cross_totals, feature_bins
 from auditkit.explainers.part import TWO_FEATURES
 from auditkit.explainers.predictability import predictabilities
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 from auditkit.results.findings import Limits, breaches
 from auditkit.results.results import CheckText
 from auditkit.results.surrogate import Condition

@@ -8,15 +8,15 @@ from pydantic import Field
 from auditkit.arrays import Floats
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading
 from auditkit.checks.trust.untestable import untestable
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.part import MODEL, TWO_FEATURES
 from auditkit.explainers.permutation import permutation_runs
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 from auditkit.results.findings import Limits
-from auditkit.results.record import Estimate
 from auditkit.results.results import CheckText
 from auditkit.results.trust import Stability
 from auditkit.results.wording import percent
+from auditkit.statistics import mean_share
 
 AGREEMENT = Measure("agreement", "Agreement of the ranking across runs", "lower", Limits(warn=0.8), "share", (0, 1))
 
@@ -39,14 +39,6 @@ def agreements(importances: Floats) -> Floats:
 
     overlap: Floats = np.minimum(shares(importances), shares(importances.mean(axis=1, keepdims=True))).sum(axis=0)
     return overlap
-
-
-def mean_share(each: Floats) -> Estimate:
-    """The mean over runs, with a t-interval."""
-    from scipy.special import stdtrit
-
-    margin = stdtrit(len(each) - 1, 0.975) * each.std(ddof=1) / np.sqrt(len(each))
-    return Estimate(value=each.mean(), low=max(0, each.mean() - margin), high=min(1, each.mean() + margin))
 
 
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:

@@ -6,14 +6,14 @@ import numpy as np
 from pydantic import Field
 
 from auditkit.checks.check import Check, LimitOptions, Measure, Outcome, Reading, estimated, unsure
-from auditkit.checks.trust.importance_stability import mean_share
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.interactions import NOTICEABLE, effects_of, relative_strengths
 from auditkit.explainers.part import MODEL, TWO_FEATURES
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.wording import capital, percent
+from auditkit.statistics import mean_share
 
 AGREEMENT = Measure("agreement", "Agreement on the leading pairs", "lower", Limits(warn=0.7), "share", (0, 1))
 STRENGTH = Measure("strength", "Strongest interaction, against the output’s spread", "higher", form="share")

@@ -8,8 +8,9 @@ from auditkit.arrays import Floats
 from auditkit.checks.check import Check, Measure, Outcome, estimated
 from auditkit.checks.trust.by_feature import by_feature, output_deviation
 from auditkit.explainers.ale import ale_options
+from auditkit.explainers.curves import SINGLE_ROWS, curve_bins, sweep_study
 from auditkit.explainers.part import MODEL
-from auditkit.explainers.pdp import SINGLE_ROWS, PdpOptions, curve_bins, sweep_study, swept
+from auditkit.explainers.pdp import PdpOptions, swept
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.record import Estimate

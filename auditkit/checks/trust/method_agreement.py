@@ -44,7 +44,7 @@ def _scores(study: Study) -> dict[Ranker, Floats]:
     """Losses and gains grow with the square of an effect, so their roots are compared."""
     explained, runs = explained_rows(study), permutation_runs(study, repeats_of(study))
     scores: dict[Ranker, Floats] = {
-        "shap": np.average(np.abs(explained.attribution.values), axis=0, weights=study.sample.weights[explained.rows]),
+        "shap": explained.sizes,
         "permutation": np.sqrt(np.maximum(runs.rises.plain.mean(axis=1), 0)),
     }
     if study.model.trees:
@@ -61,7 +61,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         return nothing
     scores, explained = _scores(study), explained_rows(study)
     # An input that decides a few rows is small in absolute values and large in squares. That is no disagreement.
-    squares = np.average(explained.attribution.values**2, axis=0, weights=study.sample.weights[explained.rows])
+    squares = np.average(explained.attribution.values**2, axis=0, weights=explained.weights)
     rankings = [
         Ranking(
             method=method,

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from auditkit.checks.check import Check, Measure, Outcome, Reading
-from auditkit.explainers.attribution import explained_rows
-from auditkit.explainers.binning import FEWEST
+from auditkit.explainers.attribution import explained_rows, shortcut
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.study import Study
-from auditkit.models.linear import read_linear
+from auditkit.results.counts import FEWEST
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.wording import percent
@@ -22,7 +21,7 @@ GAP = Measure(
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     explained = explained_rows(study)
     attribution, table = explained.attribution, study.sample.table
-    summed = study.model.trees or read_linear(study.model, table)
+    summed = shortcut(study)
     outputs = summed.margin(table) if summed else study.scores
     own = outputs[explained.rows]
     if not summed and len(own) >= 2 * FEWEST:

@@ -7,9 +7,9 @@ import numpy as np
 from auditkit.checks.check import Check, Measure, Outcome, Reading
 from auditkit.checks.trust.untestable import untestable
 from auditkit.explainers.attribution import explained_rows
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.wording import percent
@@ -22,7 +22,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     if nothing := untestable(study, ERROR, "the precision of the reasons", FEWEST):
         return nothing
     explained = explained_rows(study)
-    attribution, weights = explained.attribution, study.sample.weights[explained.rows]
+    attribution, weights = explained.attribution, explained.weights
     if attribution.errors is None:
         text = "The SHAP values are exact for their background, so they have no sampling error."
         return Outcome([Reading(ERROR, 0, text, text, len(weights))])

@@ -10,8 +10,9 @@ from auditkit.checks.check import Check, Measure, Outcome, Reading
 from auditkit.checks.trust.by_feature import by_feature, output_deviation
 from auditkit.explainers.ale import accumulated, ale_options
 from auditkit.explainers.binning import Bins
+from auditkit.explainers.curves import curve_bins, sweep_study
 from auditkit.explainers.part import MODEL
-from auditkit.explainers.pdp import PdpOptions, curve_bins, sweep_study
+from auditkit.explainers.pdp import PdpOptions
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText

@@ -6,7 +6,7 @@ import numpy as np
 
 from auditkit.arrays import Floats, totals
 from auditkit.checks.check import Check, Measure, Outcome, Reading, estimated, unsure
-from auditkit.explainers.binning import FEWEST, bin_input, publishable_counts
+from auditkit.explainers.binning import bin_input, publishable_counts
 from auditkit.explainers.linear_surrogate import candidates, linear_fidelity
 from auditkit.explainers.part import FEATURES
 from auditkit.explainers.study import Study
@@ -18,6 +18,7 @@ from auditkit.explainers.surrogate import (
     held_out_trees,
     tested_sizes,
 )
+from auditkit.results.counts import FEWEST
 from auditkit.results.findings import Limits
 from auditkit.results.results import CheckText
 from auditkit.results.surrogate import Condition

@@ -3,8 +3,8 @@
 import numpy as np
 
 from auditkit.checks.check import Measure, Outcome, unsure
-from auditkit.explainers.binning import FEWEST
 from auditkit.explainers.study import Study
+from auditkit.results.counts import FEWEST
 
 
 def untestable(study: Study, measure: Measure, what: str, fewest: int = 2 * FEWEST) -> Outcome | None:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditkit.arrays import Floats
+from auditkit.models.lgbm import key_values
 from auditkit.models.model import Core
 from auditkit.models.trees.ensemble import LOG, LOGISTIC, SCORE, SOFTMAX, UNITS, Ensemble, Link, Unreadable, set_bits
 
@@ -27,7 +28,7 @@ _NO_MISSING, _ZERO_IS_MISSING = 0, 1
 def read(core: Core) -> Ensemble:
     text = core.estimator.model_to_string(num_iteration=core.rounds or -1)
     header, _, trees = text.partition("\nend of trees")[0].partition("\nTree=0")
-    settings = dict(line.partition("=")[::2] for line in header.splitlines())
+    settings = key_values(header)
     objective, *options = settings.get("objective", "custom").split()
     if objective not in _LINKS:
         raise Unreadable(f"its objective, {objective}, is not one that auditkit knows")

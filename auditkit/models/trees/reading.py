@@ -28,7 +28,7 @@ REMEMBERED_CELLS = 2**23
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class TreeReading:
     binner: Binner
     forests: list[Forest]
     """The audited output's trees, and then any other classes' that the link needs."""
@@ -193,7 +193,7 @@ class Reading:
         return self.games[key]
 
 
-def reading_of(ensemble: Ensemble, core: Core, source: Ints) -> Reading:
+def reading_of(ensemble: Ensemble, core: Core, source: Ints) -> TreeReading:
     """`source` gives the raw feature behind each of the estimator's columns."""
     e = ensemble
     left, right, roots = linked(e, len(source))
@@ -210,7 +210,7 @@ def reading_of(ensemble: Ensemble, core: Core, source: Ints) -> Reading:
     outputs = [first, *(k for k in range(len(base)) if k != first and e.link is SOFTMAX)]
     forests = [forest if e.output is None else replace(forest, roots=forest.roots[e.output == k]) for k in outputs]
     binner = Binner(core, len(source), cuts, source[[c.column for c in cuts]])
-    return Reading(binner, forests, base[outputs], e.divisor, e.link)
+    return TreeReading(binner, forests, base[outputs], e.divisor, e.link)
 
 
 def _rows(part: slice, blocks: slice) -> slice:

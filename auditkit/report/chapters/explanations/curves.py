@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from auditkit.narrative import curves
+from auditkit.narrative import curves, shapes
 from auditkit.narrative.curves import Shown
 from auditkit.report.blocks import Block, Chapter, Figure, Findings, Mark, Table, Text, ticks_for
 from auditkit.report.charts.effect import Effect
@@ -19,9 +19,9 @@ def chapter(results: Results) -> Chapter:
 
 def _blocks(results: Results) -> Iterator[Block]:
     terms, shown = results.terms, list(curves.shown_curves(results).values())
-    widest = curves.widest_of(shown)
+    widest = shapes.widest_of(each.curve for each in shown)
     asked = {name for part in ("pdp", "ale") for name in results.manifest.settings.get(part, {}).get("features") or ()}
-    moving = [each for each in shown if curves.shape(each.curve, widest) != "flat"][:CHARTED]
+    moving = [each for each in shown if shapes.shape(each.curve, widest) != "flat"][:CHARTED]
     masked = [each for each in shown if each.masked][:4]
     wanted = {each.curve.feature for each in moving + masked or shown[:2]} | asked
     charted = [each for each in shown if each.curve.feature in wanted or each.curve.anchor]
@@ -29,12 +29,12 @@ def _blocks(results: Results) -> Iterator[Block]:
         yield Text(_introduction(results, charted))
         limits = _limits(results, charted)
         yield from (_figure(results, each, widest, limits) for each in charted)
-    level = [each.curve.feature for each in shown if each not in charted and curves.span(each.curve) <= 1e-6 * widest]
+    level = [each.curve.feature for each in shown if each not in charted and shapes.span(each.curve) <= 1e-6 * widest]
     rest: list[list[str | Mark]] = [
         [
             terms.label(each.curve.feature),
             curves.shown_direction(each, widest, terms),
-            terms.output.show_change(curves.span(each.curve)),
+            terms.output.show_change(shapes.span(each.curve)),
             each.explainer.upper(),
             Mark(each.trust),
         ]
@@ -79,7 +79,7 @@ def _limits(results: Results, charted: list[Shown]) -> tuple[float, float]:
     values = [value + _offset(results, each) for each in charted for value in each.curve.average]
     # A flat average gives no scale, and the single curves that it hides must still be seen.
     for curve in (each.curve for each in charted if each.masked and each.curve.centred_ice):
-        values += (curves.level(curve) + np.quantile(curve.centred_ice, [0.1, 0.9])).tolist()
+        values += (shapes.level(curve) + np.quantile(curve.centred_ice, [0.1, 0.9])).tolist()
     low, high = min(values), max(values)
     margin = 0.25 * (high - low) or 0.05 * abs(high) or 1
     if results.terms.output.probability:
@@ -89,7 +89,7 @@ def _limits(results: Results, charted: list[Shown]) -> tuple[float, float]:
 
 def _figure(results: Results, shown: Shown, widest: float, limits: tuple[float, float]) -> Figure:
     curve, output, offset = shown.curve, results.terms.output, _offset(results, shown)
-    singles = np.array(curve.centred_ice) + (curve.anchor.average if curve.anchor else curves.level(curve))
+    singles = np.array(curve.centred_ice) + (curve.anchor.average if curve.anchor else shapes.level(curve))
     chart = Effect(
         curve.points,
         curve.average,

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from auditkit.narrative import curves
+from auditkit.narrative import curves, shapes
 from auditkit.report.blocks import Block, Chapter, Figure, Findings, Table, Text
 from auditkit.report.charts.effect import Effect
-from auditkit.report.charts.matrix import Grid
+from auditkit.report.charts.grid import Grid
+from auditkit.results.curves import Surface
 from auditkit.results.interactions import InteractionMethod, Interactions
-from auditkit.results.pdp import Surface
 from auditkit.results.results import Results
 from auditkit.results.terms import Terms
 from auditkit.results.wording import capital, fixed, number, percent
@@ -74,7 +74,7 @@ def _blocks(results: Results, found: Interactions) -> Iterator[Block]:
         feature, margin = terms.feature(curve.feature), 0.15 * (max(values) - min(values)) or 1
         limits = (min(values) - margin, max(values) + margin)
         chart = Effect(curve.points, curve.average, feature.axis, f"main effect ({found.scale})", "number", limits)
-        title = f"Alone, {feature.label} spans {number(curves.span(curve), 2)} in {found.scale}"
+        title = f"Alone, {feature.label} spans {number(shapes.span(curve), 2)} in {found.scale}"
         yield Figure(title, chart, trust=found.trust)
     for each in found.pairs:
         if each.effect:

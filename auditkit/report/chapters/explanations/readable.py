@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from auditkit.report.blocks import Block, Chapter, Text
-from auditkit.report.chapters.explanations.rules import formula_table, tree_blocks
+from auditkit.report.chapters.explanations.simple_models import formula_table, tree_blocks
 from auditkit.results.results import Results
 from auditkit.results.surrogate import Readability
 

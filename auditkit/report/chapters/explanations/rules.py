@@ -2,17 +2,14 @@
 
 from collections.abc import Iterator
 
-from auditkit.narrative.vocabulary import condition_text
 from auditkit.report.blocks import Block, Chapter, Figure, Findings, Heading, Table, Text
-from auditkit.report.charts.chart import BLUE, ORANGE
+from auditkit.report.chapters.explanations.simple_models import formula_table, tree_blocks
 from auditkit.report.charts.lines import Line, Lines
-from auditkit.report.charts.tree import Branch, Outline
 from auditkit.results.findings import Finding, Trust, trust_of
 from auditkit.results.results import Results
-from auditkit.results.surrogate import Formula, Node, Surrogate
-from auditkit.results.terms import Terms
+from auditkit.results.surrogate import Surrogate
 from auditkit.results.trust import Fidelity
-from auditkit.results.wording import capital, counted, fixed, number, percent
+from auditkit.results.wording import fixed, percent
 
 OPENINGS: dict[Trust, str] = {
     "reliable": "Largely, yes. A small tree follows the model closely enough to describe it.",
@@ -20,8 +17,6 @@ OPENINGS: dict[Trust, str] = {
     "unreliable": "No. The tree below does not follow the model, and is shown only for the record.",
     "untested": "The tree below imitates the model. How closely was not tested against a limit.",
 }
-DRAWN_BRANCHES = 41
-"""More would not fit a page."""
 
 
 def chapter(results: Results) -> Chapter:
@@ -53,27 +48,6 @@ def _blocks(results: Results, surrogate: Surrogate) -> Iterator[Block]:
         yield formula_table("formula", surrogate.linear, terms, 3)
     else:
         yield Text("A short formula was tried too. It follows the model poorly, so it is not shown.", "note")
-
-
-def formula_table(name: str, formula: Formula, terms: Terms, digits: int) -> Table:
-    def applies(feature: str, values: str | None) -> str:
-        unit = terms.feature(feature).unit
-        return f"if {values}" if values else f"times the value{f', in {unit}' if unit else ''}"
-
-    rows = [
-        [terms.label(t.feature), applies(t.feature, t.values), number(t.coefficient, digits), number(t.size, 2)]
-        for t in formula.terms
-    ]
-    return Table(
-        name,
-        f"Start from {number(formula.intercept, digits)} ({formula.scale}), and add each term",
-        ["Input", "Applies", "Coefficient", "Typical effect"],
-        rows,
-        "llrr",
-        "Typical effect: the standard deviation of what the term adds. A missing value or a code counts as zero in a "
-        "product.",
-        most=60,
-    )
 
 
 def _fidelity(results: Results, surrogate: Surrogate, fidelity: Fidelity) -> Iterator[Block]:
@@ -122,40 +96,3 @@ def _fidelity(results: Results, surrogate: Surrogate, fidelity: Fidelity) -> Ite
             if confusion.rounded
             else "",
         )
-
-
-def tree_blocks(root: Node, terms: Terms, origin: str, trust: Trust | None, name: str) -> Iterator[Block]:
-    output = terms.output
-    if not root.children:
-        yield Text("The tree found no split worth making.")
-        return
-
-    def branches(node: Node, depth: int, deepest: int) -> Iterator[Branch]:
-        text = condition_text(node.conditions[-1], terms) if depth else f"All {terms.rows}"
-        if node.children and depth < deepest:
-            yield Branch(depth, text)
-            for child in node.children:
-                yield from branches(child, depth + 1, deepest)
-        else:
-            colour = ORANGE if node.prediction > root.prediction else BLUE
-            yield Branch(depth, text, node.prediction, output.show(node.prediction), percent(node.share), colour)
-
-    leaves = sorted(root.leaves(), key=lambda leaf: -leaf.prediction)
-    drawn = next(b for depth in range(len(leaves), 0, -1) if len(b := list(branches(root, 0, depth))) <= DRAWN_BRANCHES)
-    yield Figure(
-        f"The tree asks first about {terms.label(root.children[0].conditions[0].feature)}",
-        Outline(drawn, output.axis),
-        f"{origin} Orange bars exceed the average of {output.show(root.prediction)}."
-        + (" The deepest splits are only in the rules below." if len(drawn) < 2 * len(leaves) - 1 else ""),
-        trust,
-    )
-    rules = [
-        [
-            "; ".join(condition_text(c, terms) for c in leaf.conditions),
-            output.show(leaf.prediction),
-            percent(leaf.share),
-        ]
-        for leaf in leaves
-    ]
-    header = ["If all of these hold", capital(output.label), "Of rows"]
-    yield Table(name, f"The same tree as {counted(len(leaves), 'rule')}", header, rules, most=len(rules))

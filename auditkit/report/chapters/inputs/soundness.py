@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from auditkit.report.blocks import Block, Chapter, Findings, Mark, Table, Text
+from auditkit.results.counts import Share, count_text
 from auditkit.results.findings import Status, open_findings
-from auditkit.results.inputs import DataQuality, InputFacts, Share, count_text
+from auditkit.results.inputs import DataQuality, InputFacts
 from auditkit.results.results import Results
 from auditkit.results.wording import capital, counted, percent
 

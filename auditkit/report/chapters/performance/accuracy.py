@@ -1,46 +1,29 @@
-"""How well the model ranks and predicts, where it is worst, and how another model compares."""
+"""How well the model ranks and predicts, and where it is worst."""
 
 from collections.abc import Iterator
 
-from auditkit.report.blocks import Block, Chapter, Figure, Findings, Heading, Table, Text
+from auditkit.report.blocks import Block, Chapter, Figure, Heading, Table, Text
+from auditkit.report.chapters.performance.challenger import challenger_tables
+from auditkit.report.chapters.performance.common import leading_findings, outcome_level, ranged
 from auditkit.report.charts.chart import MUTED, Ticks
 from auditkit.report.charts.lines import Line, Lines
-from auditkit.results.findings import OPEN, open_findings
-from auditkit.results.performance import Calibration, Challenger, Counted, Discrimination, span
-from auditkit.results.record import Estimate
+from auditkit.results.performance import Calibration, Discrimination
 from auditkit.results.results import Results
-from auditkit.results.wording import capital, fixed, percent
-
-SWAPS = ("Both approve", "Only the model approves", "Only the challenger approves", "Both decline")
-HIDDEN = {True: "under 10 of them", False: "all but under 10 of them", None: "not shown"}
-
-
-def ranged(estimate: Estimate | None) -> str:
-    return span(estimate) if estimate else "–"
-
-
-def _level(found: Counted) -> str:
-    return f"{'rate of the outcome' if found.classes else 'average'} {found.event}"
-
-
-def measured(results: Results, *checks: str) -> list[Block]:
-    found = [finding for finding in results.findings_of(*checks) if finding.status != "not_applicable"]
-    ordered = open_findings(found) + [finding for finding in found if finding.status not in OPEN]
-    return [Findings(ordered[:6])] if found else []
+from auditkit.results.wording import fixed, percent
 
 
 def chapter(results: Results) -> Chapter:
-    evidence, blocks = results.evidence, measured(results, "discrimination", "calibration")
+    evidence, blocks = results.evidence, leading_findings(results, "discrimination", "calibration")
     if evidence.discrimination:
         blocks += _ranking(results, evidence.discrimination)
     if evidence.calibration:
         blocks += _calibration(evidence.calibration)
-    if segments := measured(results, "weak_segments"):
+    if segments := leading_findings(results, "weak_segments"):
         blocks += [Heading("Where it is worst"), *segments]
-    if contest := measured(results, "challenger"):
+    if contest := leading_findings(results, "challenger"):
         blocks += [Heading("Against another model"), *contest]
     if evidence.challenger:
-        blocks += _challenger(results, evidence.challenger)
+        blocks += challenger_tables(results, evidence.challenger)
     return Chapter("performance", "How well does the model predict?", blocks)
 
 
@@ -68,7 +51,7 @@ def _ranking(results: Results, found: Discrimination) -> Iterator[Block]:
         first, last = found.grades[0], found.grades[-1]
         yield Table(
             "grades",
-            f"The {_level(found)} runs from {show(first.observed.value)} in "
+            f"The {outcome_level(found)} runs from {show(first.observed.value)} in "
             f"the first grade to {show(last.observed.value)} in the last",
             [name for name, cell in cells[0].items() if cell],
             [[cell for cell in row.values() if isinstance(cell, str)] for row in cells],
@@ -92,40 +75,6 @@ def _calibration(found: Calibration) -> Iterator[Block]:
     ]
     yield Figure(
         f"The prediction lies within the 95% interval of the outcomes in {near} of {len(seen)} grades",
-        Lines(lines, "predicted", f"observed {_level(found)}", ticks, ticks, wide=True),
+        Lines(lines, "predicted", f"observed {outcome_level(found)}", ticks, ticks, wide=True),
         f"{summary}. A slope under 1 means that the predictions lie too far apart.",
     )
-
-
-def _challenger(results: Results, found: Challenger) -> Iterator[Block]:
-    if swap := found.swap:
-        rounded = any(rate is None and count != 0 for rate, count in zip(swap.rates, swap.counts, strict=True))
-
-        def said(count: int | None, rate: Estimate | None, few: bool | None) -> str:
-            if rate is None:
-                return "–" if count == 0 else HIDDEN[few]
-            value, low, high = (percent(each, 0 if rounded else 1) for each in (rate.value, *rate.interval))
-            return f"{'about ' * rounded}{value} ({low} to {high})"
-
-        yield Table(
-            "swap_set",
-            "The two models’ decisions at equal approval rates"
-            if swap.moved is None
-            else f"At equal approval rates, {percent(swap.moved)} of decisions would change",
-            ["Decision", "Rows", capital(_level(found))],
-            [
-                [name, "under 10" if count is None else f"{count:,}", said(count, rate, few)]
-                for name, count, rate, few in zip(SWAPS, swap.counts, swap.rates, swap.few, strict=True)
-            ],
-            caption="Only rows with an outcome are counted, so nothing is known of applicants who were never booked."
-            + " Rates are rounded or hidden so that no count of under ten can be worked out." * rounded
-            + " Counts are rounded to tens." * swap.rounded,
-        )
-    if found.drivers:
-        label, widest = results.terms.label, max(found.drivers, key=lambda d: abs(d.model - d.challenger))
-        yield Table(
-            "challenger_drivers",
-            f"Among their main inputs, the two differ most on {label(widest.feature)}",
-            ["Share of all contributions", "Model", "Challenger"],
-            [[label(d.feature), percent(d.model, 0), percent(d.challenger, 0)] for d in found.drivers],
-        )

@@ -1,7 +1,7 @@
 """How one set of rows differs from another: over time, and between protected groups."""
 
 from auditkit.report.blocks import Chapter, Figure, Heading, Table, Text
-from auditkit.report.chapters.performance.accuracy import measured, ranged
+from auditkit.report.chapters.performance.common import leading_findings, ranged
 from auditkit.report.charts.bars import Bar, Bars
 from auditkit.report.charts.chart import PALE_BLUE, PALE_ORANGE
 from auditkit.results.performance import Attribute, Gap
@@ -12,7 +12,7 @@ SHOWN = 8
 
 
 def drift(results: Results) -> Chapter:
-    blocks, found = measured(results, "drift"), results.evidence.drift
+    blocks, found = leading_findings(results, "drift"), results.evidence.drift
     if found:
         inputs = {results.terms.label(name): psi for name, psi in list(found.inputs.items())[:SHOWN]}
         for shifts, axis in (
@@ -29,7 +29,7 @@ def drift(results: Results) -> Chapter:
 
 
 def groups(results: Results) -> Chapter:
-    blocks, evidence, label = measured(results, "adverse_impact"), results.evidence, results.terms.label
+    blocks, evidence, label = leading_findings(results, "adverse_impact"), results.evidence, results.terms.label
     if impact := evidence.adverse_impact:
         blocks += [_table(results, i, attribute, impact.classes) for i, attribute in enumerate(impact.attributes)]
         note = (
@@ -38,7 +38,7 @@ def groups(results: Results) -> Chapter:
             "accuracy is shown only where there are enough outcomes. A gap does not show its cause."
         )
         blocks += [Text(note, "note")] if impact.attributes else []
-    if found := measured(results, "proxies"):
+    if found := leading_findings(results, "proxies"):
         blocks += [Heading("Inputs that stand in for a protected attribute"), *found]
     if proxies := evidence.proxies:
         rows = [[label(p.feature), f"{label(p.attribute)}: {p.group}", ranged(p.auc)] for p in proxies.strongest]
