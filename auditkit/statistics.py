@@ -19,7 +19,7 @@ def mean(values: Floats | Bools, weights: Floats) -> float:
 
 def quantiles(values: Floats, weights: Floats, shares: Floats | list[float]) -> Floats:
     """Values that occur, so whole numbers stay whole."""
-    return np.asarray(np.quantile(values, shares, weights=weights, method="inverted_cdf"))
+    return np.asarray(np.quantile(values, shares, weights=weights if np.ptp(weights) else None, method="inverted_cdf"))
 
 
 def ratio(top: Floats, bottom: Floats, weights: Floats) -> Estimate:

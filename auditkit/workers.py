@@ -1,29 +1,17 @@
-"""Making the most of the interpreter: forked processes that never outlive their parent, and less collecting."""
+"""Forked processes that never outlive their parent."""
 
-import gc
 import multiprocessing
 import signal
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
 CAN_FORK = sys.platform == "linux"
 """Elsewhere a fork is unsafe or absent, and a fresh interpreter would cost more than it saved."""
-
-
-@contextmanager
-def rare_collection() -> Iterator[None]:
-    """Imports and page layout make millions of lasting objects. Seeking garbage among them costs a fifth of a run."""
-    thresholds = gc.get_threshold()
-    gc.set_threshold(10_000_000)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 class Worker:

@@ -14,6 +14,7 @@ from auditkit.data.table import Table
 from auditkit.errors import InputError, Problem, no_such_input
 from auditkit.explainers.settings import Settings
 from auditkit.explainers.study import Study
+from auditkit.memory import reuse_freed_memory
 from auditkit.models.load import load_model
 from auditkit.models.model import Model
 from auditkit.models.trees import with_trees
@@ -22,6 +23,7 @@ from auditkit.results.terms import Output, Terms
 
 
 def prepared(source: Any, *frames: Any) -> tuple[Model, list[Table]]:
+    reuse_freed_memory()
     model = load_model(source)
     tables = tables_from(frames, model.inputs)
     return with_trees(model, *tables), tables

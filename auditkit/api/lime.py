@@ -9,10 +9,9 @@ import pandas as pd
 from auditkit.api.arguments import at_least, prepared, weights_of
 from auditkit.data.sample import Sample
 from auditkit.errors import InputError, Problem
-from auditkit.explainers.lime import cloud_around, explain_row, fidelity
-from auditkit.explainers.similarity import widths_of
-
-HELD_OUT = 0.2
+from auditkit.explainers.lime import WIDTH, fit_around
+from auditkit.explainers.neighbours import draw_moves
+from auditkit.results.counts import FEWEST
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,30 +34,31 @@ def lime(
     *,
     features: int = 5,
     samples: int = 5000,
-    width: float = 0.25,
+    width: float = WIDTH,
     weights: Any = None,
     seed: int = 0,
 ) -> LocalModels:
-    """A sparse linear model around each row of X, fitted to the nearest `width` of `samples` rows made from `data`.
+    """A sparse linear model around each row of X, fitted to `samples` made-up neighbours.
 
-    Without `data`, X serves. A fifth as many rows again are made to test the fits. A row's result does not depend on
-    the other rows of X.
+    They stray by `width` times the standard deviations in `data`, or else in X. A fifth as many again are made to test
+    the fit. Given `data`, a row's result does not depend on the other rows of X.
     """
     model, tables = prepared(model, X, *([] if data is None else [data]))
     at_least("features", features, 1)
     at_least("samples", samples, 200)
     if not 0 < width <= 1:
         raise InputError(Problem("'width' is a share, above 0 and up to 1."))
+    if len(tables[-1]) < FEWEST:
+        raise InputError(
+            Problem("Too few rows are given to learn how the features vary.", "Pass ten or more as 'data'.")
+        )
     source, rng = Sample(tables[-1], weights_of(weights, len(tables[-1]))), np.random.default_rng(seed)
-    widths = widths_of(source)
-    cloud, held_out = (cloud_around(model, source, widths, count, rng) for count in (samples, int(HELD_OUT * samples)))
-    models = [explain_row(cloud, row, width, features) for row in tables[0].values]
-    fits = [fidelity(local, held_out, row, width) for local, row in zip(models, tables[0].values, strict=True)]
+    found = fit_around(model, tables[0], draw_moves(source, samples + samples // 5, width, rng), features, samples // 5)
     index = X.index if isinstance(X, pd.DataFrame) else None
     return LocalModels(
-        pd.DataFrame(np.array([local.slopes for local in models]), index, tables[0].names),
-        pd.DataFrame(np.array([local.effects for local in models]), index, tables[0].names),
-        pd.Series([local.intercept for local in models], index),
-        pd.Series(fits, index),
+        pd.DataFrame(found.slopes, index, tables[0].names),
+        pd.DataFrame(found.effects, index, tables[0].names),
+        pd.Series(found.intercepts, index),
+        pd.Series(found.fidelity, index),
         model.scale,
     )

@@ -18,6 +18,7 @@ from auditkit.data.sample import Request, Samples
 from auditkit.data.stream import read_sampled
 from auditkit.errors import InputError, Problem, collecting
 from auditkit.explainers.study import Study
+from auditkit.memory import reuse_freed_memory
 from auditkit.models.load import open_model, special_values
 from auditkit.models.model import Model, ModelError
 from auditkit.models.options import ModelOptions
@@ -45,6 +46,7 @@ class Prepared:
 
 def prepare(path: Path, allow_code: bool, *, sampled: bool = False, cluster: Cluster | None = None) -> Prepared:
     """A fault in one step does not stop the steps that can do without it. `sampled` bounds the rows that are held."""
+    reuse_freed_memory()
     document = read_document(path)
     problems = list(document.problems)
 

@@ -17,13 +17,13 @@ from auditkit.audit.prepare import READING, Prepared
 from auditkit.audit.provenance import manifest, sources
 from auditkit.audit.waivers import held_to, waive
 from auditkit.checks.catalogue import CHECKS
+from auditkit.memory import rare_collection
 from auditkit.report.press import render
 from auditkit.results.findings import Finding, Verdict, verdict_of
 from auditkit.results.governance import PolicyUse
 from auditkit.results.results import Results, Scope
 from auditkit.results.stored import Stored, store
 from auditkit.statistics import mean
-from auditkit.workers import rare_collection
 
 
 @dataclass(frozen=True)

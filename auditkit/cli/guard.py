@@ -51,8 +51,8 @@ def guarded() -> Iterator[Callable[[str, float], None]]:
 @contextmanager
 def reporting() -> Iterator[Callable[[str, float], None]]:
     """`guarded`, for a command that ends in a report. The press is forked first, while there is only one thread."""
+    from auditkit.memory import rare_collection
     from auditkit.report.press import opened
-    from auditkit.workers import rare_collection
 
     gc.unfreeze()
     with rare_collection(), opened(), guarded() as progress:

@@ -75,6 +75,10 @@ class Table:
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
+    def quantities(self) -> Bools:
+        """Which cells are quantities."""
+        return np.array([c.is_quantity(v) for c, v in zip(self.columns, self.values.T, strict=True)]).T
+
     def take(self, rows: Ints | Bools | slice) -> Self:
         return self.holding(self.values[rows])
 

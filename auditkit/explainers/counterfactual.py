@@ -125,8 +125,8 @@ class _Peers:
         sample = study.sample.take(study.some_rows("peers", PEERS, np.arange(len(study.sample)) != row))
         own, table, usual = study.sample.table.values[row], sample.table, widths(study)
         probes = table.values[:: 1 + len(table) // PROBES]
-        gaps = [np.sort(gower(probe, table.values, table.columns, usual))[:2].max() for probe in probes]
-        reach = max(np.quantile(gaps, 0.99), gower(own, table.values, table.columns, usual).min())
+        gaps = [np.sort(gower(probe, table, usual))[:2].max() for probe in probes]
+        reach = max(np.quantile(gaps, 0.99), gower(own, table, usual).min())
         alike = np.column_stack([_alike(sample, usual, j, value) for j, value in enumerate(own)])
         return cls(sample, usual, own, alike, reach)
 
@@ -144,7 +144,7 @@ class _Peers:
             together, by_chance = shares[alike[:, j]] @ alike[alike[:, j]], each[j] * each
             if ((by_chance * len(table) >= 3) & (together < by_chance / 10)).any():
                 return False
-        return bool(gower(changed, table.values, table.columns, self.widths).min() <= self.reach)
+        return bool(gower(changed, table, self.widths).min() <= self.reach)
 
 
 def _alike(sample: Sample, usual: Floats, feature: int, value: float) -> Bools:

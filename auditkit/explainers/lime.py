@@ -3,24 +3,26 @@
 It misleads where the model is far from linear nearby, and where other neighbours would give other weights.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from auditkit.arrays import Floats, Ints, same
-from auditkit.data.sample import Sample
+from auditkit.arrays import Floats, Ints
 from auditkit.data.table import Table
+from auditkit.explainers.neighbours import Moments, Moves, draw_moves, moments_around
 from auditkit.explainers.part import Explainer
-from auditkit.explainers.similarity import Space, widths_of
 from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Model
 from auditkit.options import Options
 from auditkit.results.counts import FEWEST
 from auditkit.results.lime import Lime, LocalWeight
-from auditkit.statistics import r_squared
 
-JITTER = 0.25
+WIDTH = 0.5
+ROUNDING = 1e-24
+"""A variance under this share of a squared mean is none."""
+SURVEYED = 5000
+"""Enough rows to learn how the features vary."""
 
 
 class LimeOptions(Options):
@@ -28,99 +30,75 @@ class LimeOptions(Options):
     """How many rows are explained."""
     features: int = Field(5, ge=1)
     """The most features in one explanation."""
-    samples: int = Field(5000, ge=200)
-    """How many made-up rows the neighbours are chosen from."""
-    width: float = Field(0.25, gt=0, le=1)
-    """The share of them that count as a row's neighbours."""
+    samples: int | None = Field(None, ge=200)
+    """How many neighbours are made for each row. Left out: ten for each feature, from 500 to 2,000."""
+    width: float = Field(WIDTH, gt=0, le=1)
+    """How far they stray, as a share of each feature's standard deviation."""
 
 
-@dataclass(frozen=True, eq=False)
-class Cloud:
-    """Made-up rows, scored once. Every explanation finds its neighbours among them."""
+class LocalFits(NamedTuple):
+    """A row for each row that is explained."""
 
-    space: Space
-    scores: Floats
-
-
-@dataclass(frozen=True, eq=False)
-class Local:
     slopes: Floats
     """For each feature: per unit of a quantity, or for having the row's own category. Zero if not chosen."""
     effects: Floats
     """The slopes times the features' spread among the neighbours, which makes them comparable."""
-    intercept: float
+    intercepts: Floats
     """The local model's output at the row itself."""
+    fidelity: Floats
+    """Its weighted R² on neighbours that it was not fitted to. 1 where the model is flat and so is the local one."""
+
+    def shares(self) -> Floats:
+        """The signed effects, scaled so that a row's sizes add up to 1."""
+        sums = np.abs(self.effects).sum(axis=1, keepdims=True)
+        return np.asarray(self.effects / np.where(sums > 0, sums, 1))
 
 
-def cloud_around(model: Model, data: Sample, widths: Floats, count: int, rng: np.random.Generator) -> Cloud:
-    """Real rows, each moved by a fraction of the difference between two others.
-
-    Those differences vary as the data does, so features that move together in real rows do so here too.
-    """
-    drawn = rng.choice(len(data), (3, count), p=data.weights / data.weights.sum())
-    columns = np.empty((len(widths), count))
-    for j, column in enumerate(data.table.columns):
-        picked = data.table.values[:, j].take(drawn)
-        columns[j], quantity = picked[0], column.is_quantity(picked)
-        known = picked[quantity]
-        if len(known) and ((known > known.min()) & (known < known.max())).any():
-            with np.errstate(invalid="ignore"):
-                moved = np.clip(picked[0] + JITTER / np.sqrt(2) * (picked[1] - picked[2]), known.min(), known.max())
-            moved = np.rint(moved) if (known == np.rint(known)).all() else moved
-            np.copyto(columns[j], moved, where=quantity.all(axis=0) & column.is_quantity(moved))
-    table = data.table.holding(columns.T)
-    return Cloud(Space.of(table, widths), model.rescore(table))
+def fit_around(model: Model, table: Table, moves: Moves, features: int, held_out: int) -> LocalFits:
+    """The last `held_out` neighbours test the fit. With none, all of them do."""
+    blocks = moments_around(model, table, moves, slice(-held_out or None), slice(-held_out, None))
+    fits = (_fit(fitted, tested, features) for fitted, tested in blocks)
+    return LocalFits(*map(np.concatenate, zip(*fits, strict=True)))
 
 
-def neighbours(cloud: Cloud, row: Floats, width: float) -> tuple[Floats, Floats, Floats]:
-    """The nearest rows by Gower's distance, as departures from `row`, with their scores and kernel weights."""
-    distances = cloud.space.distances(row)
-    last = min(len(distances) - 1, max(int(width * len(distances)), 20))
-    edge = np.partition(distances, last)[last]
-    # With discrete features the nearest may all equal the row, and some have to differ.
-    if edge == 0 and distances.any():
-        edge = distances[distances > 0].min()
-    near = np.flatnonzero(distances <= edge)
-    values = cloud.space.table.values.T.take(near, axis=1)
-    known = cloud.space.is_quantity(row)
-    departures = np.where(cloud.space.quantity.take(near, axis=1), values - row[:, None], 0)
-    departures[~known] = same(values[~known], row[~known, None]) - 1.0
-    return departures.T, cloud.scores[near], 1 - (distances[near] / (1.1 * edge or 1)) ** 2
+def _fit(fitted: Moments, held_out: Moments, features: int) -> LocalFits:
+    """Forward selection, by sweeping each chosen feature out of the covariance matrix."""
+    left, rows = fitted.covariances.copy(), np.arange(len(fitted.means))
+    variances, free = fitted.covariances.diagonal(axis1=1, axis2=2).clip(0), left.diagonal(axis1=1, axis2=2)
+    noise, chosen = 1e-9 * variances + ROUNDING * fitted.means**2, np.zeros(variances.shape, dtype=bool)
+    for _ in range(min(features, variances.shape[1] - 1)):
+        gains = (left[:, -1] ** 2 / np.where((free > noise) & ~chosen, free, np.inf))[:, :-1]
+        gaining = rows[gains.max(axis=1) > noise[:, -1]]
+        best = gains[gaining].argmax(axis=1)
+        pivots = left[gaining, best] / free[gaining, best, None]
+        left[gaining] -= left[gaining, :, best, None] * pivots[:, None]
+        left[gaining, best], chosen[gaining, best] = pivots, True
+    slopes = np.where(chosen, left[:, :, -1], 0)[:, :-1]
+    intercepts = fitted.means[:, -1] - (fitted.means[:, :-1] * slopes).sum(axis=1)
+    return LocalFits(slopes, slopes * np.sqrt(variances[:, :-1]), intercepts, _fidelity(slopes, intercepts, held_out))
 
 
-def explain_row(cloud: Cloud, row: Floats, width: float, features: int) -> Local:
-    """Forward selection, by sweeping each chosen feature out of the weighted covariance matrix."""
-    departures, scores, weights = neighbours(cloud, row, width)
-    data, shares = np.column_stack([departures, scores]), weights / weights.sum()
-    means = shares @ data
-    centred = data - means
-    covariance = (centred.T * shares) @ centred
-    variances, left, chosen = covariance.diagonal(), covariance.copy(), list[int]()
-    while len(chosen) < features:
-        free = left.diagonal()[:-1]
-        gains = np.divide(left[-1, :-1] ** 2, free, out=np.zeros(len(free)), where=free > 1e-9 * variances[:-1])
-        if gains.max() <= 1e-9 * variances[-1] or np.ptp(scores) == 0:
-            break
-        chosen.append(best := int(gains.argmax()))
-        left -= np.outer(left[best], left[best]) / left[best, best]
-    slopes = np.zeros(len(row))
-    slopes[chosen] = np.linalg.solve(covariance[np.ix_(chosen, chosen)], covariance[chosen, -1])
-    return Local(slopes, slopes * np.sqrt(variances[:-1]), float(means[-1] - means[:-1] @ slopes))
+def _fidelity(slopes: Floats, intercepts: Floats, around: Moments) -> Floats:
+    misses, variances = np.column_stack([slopes, -np.ones(len(slopes))]), around.covariances[:, -1, -1]
+    errors = np.einsum("ij,ijk,ik->i", misses, around.covariances, misses)
+    errors += (intercepts + (misses * around.means).sum(axis=1)) ** 2
+    flat = variances <= ROUNDING * around.means[:, -1] ** 2
+    return np.where(flat, ~slopes.any(axis=1), np.clip(1 - errors / np.where(flat, 1, variances), 0, 1))
 
 
-def fidelity(local: Local, cloud: Cloud, row: Floats, width: float) -> float:
-    """The weighted R² on the row's neighbours in another cloud. 1 where the model is flat and so is the local one."""
-    departures, scores, weights = neighbours(cloud, row, width)
-    fit = r_squared(scores, local.intercept + departures @ local.slopes, weights)
-    return float(not local.slopes.any()) if fit is None else max(0.0, fit.value)
+def sample_count(study: Study) -> int:
+    """The budget has to cover the explanations, as many neighbours to test them on, and three further fits."""
+    options = study.options(LimeOptions)
+    usual = int(np.clip(10 * len(study.names), 500, 2000))
+    return options.samples or (usual if study.model.trees else min(usual, max(200, study.afford(5 * options.rows))))
 
 
 @shared
-def audit_cloud(study: Study, which: int) -> Cloud:
-    """The first serves the explanations, and the second their tests."""
-    data = study.sample.take(study.some_rows("lime data", 20_000))
-    count = min(study.options(LimeOptions).samples, max(500, study.settings.budget // 2))
-    return cloud_around(study.model, data, widths_of(data), count, study.rng(f"lime {which}"))
+def local_fits(study: Study, draw: int = 0, widening: float = 1) -> LocalFits:
+    options, data = study.options(LimeOptions), study.sample.take(study.some_rows("lime data", SURVEYED))
+    held_out = sample_count(study) if (draw, widening) == (0, 1) else 0  # The others serve only to compare slopes.
+    moves = draw_moves(data, sample_count(study) + held_out, options.width * widening, study.rng(f"lime {draw}"))
+    return fit_around(study.model, lime_rows(study), moves, options.features, held_out)
 
 
 @shared
@@ -132,29 +110,15 @@ def lime_rows(study: Study) -> Table:
     return study.sample.table.take(rows)
 
 
-@shared
-def local_models(study: Study, which: int = 0, widening: float = 1) -> list[Local]:
-    options, cloud = study.options(LimeOptions), audit_cloud(study, which)
-    return [explain_row(cloud, row, options.width * widening, options.features) for row in lime_rows(study).values]
-
-
-def effect_shares(models: list[Local]) -> Floats:
-    """Rows by features: each explanation's signed effects, scaled so that their sizes add up to 1."""
-    effects = np.array([local.effects for local in models])
-    totals = np.abs(effects).sum(axis=1, keepdims=True)
-    shares: Floats = effects / np.where(totals > 0, totals, 1)
-    return shares
-
-
 def summarise(study: Study) -> Lime:
-    shares, table = effect_shares(local_models(study)), lime_rows(study)
+    shares, table = local_fits(study).shares(), lime_rows(study)
     sizes = np.abs(shares).mean(axis=0)
     features = []
     for j in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
         slopes = shares[table.columns[j].is_quantity(table.values[:, j]), j]
         rising = round(np.mean(slopes[slopes != 0] > 0), 1) if np.count_nonzero(slopes) >= FEWEST else None
         features.append(LocalWeight(feature=study.names[j], share=sizes[j], rising=rising))
-    return Lime(rows=len(table), samples=len(audit_cloud(study, 0).scores), features=features)
+    return Lime(rows=len(table), samples=sample_count(study), features=features)
 
 
 LIME = Explainer("lime", LimeOptions, summarise)

@@ -1,6 +1,9 @@
-"""Which library an object comes from, told without importing any."""
+"""What a fitted object is and holds, told without importing any library."""
 
+from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from auditkit.models import lgbm, xgb
 from auditkit.models.boosting import Boosted
@@ -19,3 +22,22 @@ def booster_within(step: Any) -> Boosted | None:
     if library_of(step) == "lightgbm":
         return lgbm.describe(step, ModelOptions(path="", link="identity"))
     return None
+
+
+def parts_of(model: Any) -> Iterator[Any]:
+    """Every estimator within a model, itself included."""
+    seen, waiting = set(), [model]
+    while waiting:
+        part = waiting.pop()
+        if id(part) in seen:
+            continue
+        seen.add(id(part))
+        if isinstance(part, dict):
+            waiting.extend(part.values())
+        elif isinstance(part, list | tuple):
+            waiting.extend(part)
+        elif isinstance(part, np.ndarray):
+            waiting.extend(part.flat if part.dtype == object else ())
+        elif hasattr(type(part), "fit") or type(part).__module__.startswith("sklearn."):
+            yield part
+            waiting.extend(getattr(part, "__dict__", {}).values())

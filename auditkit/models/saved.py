@@ -8,7 +8,7 @@ import lzma
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import joblib
@@ -16,6 +16,7 @@ import numpy as np
 from joblib.compressor import BinaryZlibFile
 
 from auditkit.models import lgbm_file, xgb_file
+from auditkit.models.libraries import parts_of
 from auditkit.models.nodes import require_tree
 from auditkit.models.refusals import parsing, refusal, require, require_consent, require_size
 
@@ -132,26 +133,8 @@ def _check_boosters(node: Any, archive: zipfile.ZipFile) -> None:
         _check_boosters(child, archive)
 
 
-def _parts(model: Any) -> Iterator[Any]:
-    seen, waiting = set(), [model]
-    while waiting:
-        part = waiting.pop()
-        if id(part) in seen:
-            continue
-        seen.add(id(part))
-        if isinstance(part, dict):
-            waiting.extend(part.values())
-        elif isinstance(part, list | tuple):
-            waiting.extend(part)
-        elif isinstance(part, np.ndarray):
-            waiting.extend(part.flat if part.dtype == object else ())
-        elif hasattr(type(part), "fit") or type(part).__module__.startswith("sklearn."):
-            yield part
-            waiting.extend(getattr(part, "__dict__", {}).values())
-
-
 def _check_trees(model: Any) -> None:
-    for part in _parts(model):
+    for part in parts_of(model):
         if not type(part).__module__.startswith("sklearn."):
             continue
         state = getattr(part, "__dict__", {})

@@ -22,6 +22,7 @@ from auditkit.models.pipelines import delegate, members, needs_of
 from auditkit.models.refusals import LABELS_ONLY, refusal, require_one_output
 from auditkit.models.scikit_core import core_of
 from auditkit.models.scikit_rows import calling, feeder
+from auditkit.models.support_vectors import with_quick_kernels
 
 
 def from_estimator(model: Any, options: ModelOptions) -> Fitted:
@@ -47,10 +48,12 @@ def from_estimator(model: Any, options: ModelOptions) -> Fitted:
     if boosted and boosted.output != "probability" and output == "probability":
         raise refusal("The booster inside has no objective that gives probabilities.", "Give a function as 'callable'.")
 
+    quick = with_quick_kernels(model)
+
     def caller(method: str) -> Callable[[Table], Any]:
         def scores(table: Table) -> Any:
             with calling(table, needs):
-                return getattr(model, method)(feed(table))
+                return getattr(quick, method)(feed(table))
 
         return scores
 

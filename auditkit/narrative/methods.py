@@ -57,7 +57,7 @@ EXPLAINERS = {
         "Straight lines near single cases",
         "LIME",
         "A sparse linear model is fitted to the model’s outputs near each of a sample of rows (Ribeiro and others "
-        "2016). Neighbours are real rows, slightly moved as the data varies, and weighted by Gower’s distance.",
+        "2016). Neighbours are the row itself, moved as the data varies, and weighted by Gower’s distance.",
     ),
     "surrogate": ExplainerText(
         "Simple rules",

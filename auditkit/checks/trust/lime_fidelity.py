@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from auditkit.checks.check import Check, Measure, Outcome, estimated
 from auditkit.checks.trust.untestable import untestable
-from auditkit.explainers.lime import LimeOptions, audit_cloud, fidelity, lime_rows, local_models
+from auditkit.explainers.lime import local_fits
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
@@ -20,9 +18,7 @@ FIDELITY = Measure("fidelity", "Held-out R² of the local models", "lower", Limi
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     if nothing := untestable(study, FIDELITY, "the straight-line models"):
         return nothing
-    width, held_out = study.options(LimeOptions).width, audit_cloud(study, 1)
-    pairs = zip(local_models(study), lime_rows(study).values, strict=True)
-    fits = np.array([fidelity(local, held_out, row, width) for local, row in pairs])
+    fits = local_fits(study).fidelity
     fit = mean_estimate(fits)
     headline = f"Near a single case, a straight-line model captures {percent(fit.value)} of what the model does."
     message = (
@@ -37,7 +33,7 @@ LIME_FIDELITY = Check(
     CheckText(
         title="Fidelity of the local models",
         question="Is the model close to linear around single rows?",
-        method="Each local model predicts the output for a second, independent draw of neighbours. The value is the "
+        method="Each local model predicts the output for neighbours that it was not fitted to. The value is the "
         "mean of their weighted R², each floored at zero.",
         advice="Use the SHAP values for single cases, and not the local models. This says nothing against the model.",
     ),

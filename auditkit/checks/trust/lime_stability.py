@@ -7,7 +7,7 @@ import numpy as np
 from auditkit.arrays import Floats
 from auditkit.checks.check import Check, Measure, Outcome, estimated
 from auditkit.checks.trust.untestable import untestable
-from auditkit.explainers.lime import effect_shares, local_models
+from auditkit.explainers.lime import local_fits
 from auditkit.explainers.part import MODEL
 from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
@@ -27,15 +27,15 @@ def agreement(first: Floats, second: Floats) -> Floats:
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     if nothing := untestable(study, AGREEMENT, "the straight-line models"):
         return nothing
-    usual = effect_shares(local_models(study))
-    seeds = mean_estimate(agreement(usual, effect_shares(local_models(study, 1))))
-    by_width = [agreement(usual, effect_shares(local_models(study, 0, widening))) for widening in (0.5, 2)]
+    usual = local_fits(study).shares()
+    seeds = mean_estimate(agreement(usual, local_fits(study, 1).shares()))
+    by_width = [agreement(usual, local_fits(study, 0, widening).shares()) for widening in (0.5, 2)]
     widths = mean_estimate(np.mean(by_width, axis=0))
     worse = min(seeds, widths, key=lambda estimate: estimate.value)
     headline = f"Fitted again, the straight-line models of single cases change by {percent(1 - worse.value)}."
     message = (
         f"A local model keeps {percent(seeds.value)} of its weights under another seed, and {percent(widths.value)} "
-        "with half or twice as many neighbours."
+        "with neighbours half or twice as far."
     )
     return Outcome([estimated(AGREEMENT, worse, headline, message, len(usual))])
 

@@ -123,7 +123,7 @@ def _lime(results: Results, lime: Lime) -> Iterator[Block]:
             "mean share of a local model",
             "percent",
         ),
-        f"LIME for {lime.rows} {terms.rows}, each fitted to its nearest among {lime.samples:,} made-up rows. "
+        f"LIME for {lime.rows} {terms.rows}, each fitted to {lime.samples:,} made-up rows around it. "
         f"Slopes are those of the {terms.output.label}.",
         lime.trust,
     )

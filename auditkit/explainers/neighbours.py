@@ -1,0 +1,124 @@
+"""Made-up rows around a real one, which vary together as the data does."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from auditkit.arrays import Bools, Floats, Ints, same, slices
+from auditkit.data.sample import Sample
+from auditkit.data.table import Table
+from auditkit.explainers.similarity import widths_of
+from auditkit.models.model import Model
+
+MOMENT_CELLS = 2**20
+CELLS_AT_ONCE = 2**17
+"""Enough to hide a model's overhead, and few enough to stay in a cache."""
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """All that linear fits need of some rows' neighbours, weighted by their nearness.
+
+    Each feature is taken as its change from the row, or as -1 where the row's own category is lost. The score is last.
+    """
+
+    means: Floats
+    """A row for each row that is explained."""
+    covariances: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Moves:
+    """One set of changes serves every row, so a row's neighbours do not depend on which others are explained."""
+
+    steps: Floats
+    """Features by neighbours."""
+    borrowing: Ints
+    """The neighbours that take from a real row all that cannot move by a step, such as categories."""
+    borrowed: Floats
+    stepping: Bools
+    """The quantities that have more than two values."""
+    coded: Bools
+    """The features that have special codes, on which no step may land."""
+    lowest: Floats
+    highest: Floats
+    widths: Floats
+
+
+def draw_moves(data: Sample, count: int, width: float, rng: np.random.Generator) -> Moves:
+    """A step is a share of the difference between two real rows, so features that move together do so here too."""
+    values, widths = data.table.values.T, widths_of(data)
+    known = np.where(data.table.quantities().T, values, np.nan)
+    lowest, highest = (pick.reduce(known, axis=1, keepdims=True) for pick in (np.fmin, np.fmax))
+    first, second = rng.choice(
+        len(data), (2, count), p=data.weights / data.weights.sum() if np.ptp(data.weights) else None
+    )
+    steps = known.take(first, axis=1)
+    steps -= known.take(second, axis=1)
+    steps *= width / np.sqrt(2)
+    steps[np.isnan(steps)] = 0
+    steps.clip(-widths[:, None], widths[:, None], out=steps)
+    # Whole numbers are rounded at random, or a small count would hardly ever move.
+    chance = rng.random(count)
+    for j in np.flatnonzero(~(np.abs(known - np.rint(known)) > 0).any(axis=1)):
+        np.floor(steps[j] + chance, out=steps[j])
+    borrowing = np.flatnonzero(rng.random(count) < width / (1 + width))
+    stepping = ((known > lowest) & (known < highest)).any(axis=1)
+    borrowed, coded = values.take(first[borrowing], axis=1), np.array([bool(c.special) for c in data.table.columns])
+    return Moves(steps, borrowing, borrowed, stepping, coded, lowest, highest, np.where(widths > 0, widths, 1))
+
+
+def moments_around(model: Model, table: Table, moves: Moves, *parts: slice) -> Iterator[list[Moments]]:
+    """For a block of rows at a time, those of each part of their neighbours."""
+    width = len(table.columns) + 1
+    for rows in slices(len(table), 1 + MOMENT_CELLS // width**2):
+        count = rows.stop - rows.start
+        means, products = np.empty((len(parts), count, width)), np.empty((len(parts), count, width, width))
+        levels = np.zeros((count, width))
+        for i, (changes, weights) in enumerate(_scored(model, table.take(rows), moves)):
+            # Without its level a score has small squares, and a flat one is exactly flat.
+            levels[i, -1], roots = changes[-1, 0], np.sqrt(weights)
+            changes[-1] -= levels[i, -1]
+            changes *= roots
+            for k, part in enumerate(parts):
+                some, mass = changes[:, part], weights[part].sum()
+                means[k, i], products[k, i] = some @ roots[part] / mass, some @ some.T / mass
+        products -= means[..., None] * means[..., None, :]
+        yield list(map(Moments, means + levels, products))
+
+
+def _scored(model: Model, table: Table, moves: Moves) -> Iterator[tuple[Floats, Floats]]:
+    """Each row's changes with the scores below them, and its weights. The next row's overwrite them."""
+    features, count = moves.steps.shape
+    quantity, step = table.quantities(), min(len(table), max(1, CELLS_AT_ONCE // moves.steps.size))
+    # Fresh memory for each row would cost more than the arithmetic.
+    room, changes = np.empty((features, step, count)), np.empty((step, features + 1, count))
+    for rows in slices(len(table), step):
+        made = room[:, : rows.stop - rows.start]
+        weights = [
+            _move(table, i, quantity[i], moves, made[:, at], changes[at, :-1])
+            for at, i in enumerate(range(rows.start, rows.stop))
+        ]
+        changes[: len(weights), -1] = model.rescore(table.holding(made.reshape(features, -1).T)).reshape(-1, count)
+        yield from zip(changes, weights, strict=False)
+
+
+def _move(table: Table, i: int, quantity: Bools, moves: Moves, made: Floats, changes: Floats) -> Floats:
+    """Fill in a row's neighbours and their changes, and give their weights."""
+    row, steps = table.values[i, :, None], quantity & moves.stepping
+    moves.steps.clip(np.fmin(moves.lowest - row, 0), np.fmax(moves.highest - row, 0), out=changes)
+    exact = {}
+    for j in np.flatnonzero(~steps | moves.coded):
+        values = row[j] + changes[j] if steps[j] else np.full(changes.shape[1], row[j])
+        if not steps[j]:
+            values[moves.borrowing] = moves.borrowed[j]
+        exact[j] = np.where(table.columns[j].is_quantity(values), values, row[j]) if quantity[j] else values
+        changes[j] = exact[j] - row[j] if quantity[j] else same(values, row[j]) - 1.0
+    # Gower's distance, which needs no cap here since no step is longer than its feature's width.
+    distances = 1 / np.where(quantity, moves.widths, 1) @ np.abs(changes, out=made)
+    np.add(row, changes, out=made)
+    for j, values in exact.items():
+        made[j] = values
+    distances /= distances.sum() / len(distances) or 1
+    return np.asarray(np.exp(-0.5 * distances**2))
