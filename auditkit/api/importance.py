@@ -69,9 +69,9 @@ class NativeImportances:
 def native_importance(model: Any, X: Any, *, weights: Any = None) -> NativeImportances:
     """A tree model's own scores, in the raw features. None of them is consistent, as SHAP values are."""
     model, (table,) = prepared(model, X)
-    if (splits := splits_of(model, table.names)) is None:
+    if model.trees is None or (splits := splits_of(model, table.names)) is None:
         raise InputError(Problem("These scores need a tree model that auditkit can read.", " ".join(model.notes)))
-    values = splits.saabas(table)
+    values = model.trees.saabas(table)
     scores = pd.DataFrame(native_scores(splits, values, weights_of(weights, len(table))), table.names)
     saabas = pd.DataFrame(values, X.index if isinstance(X, pd.DataFrame) else None, table.names)
     return NativeImportances(scores, saabas, splits.ensemble.link.scale)

@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 from auditkit.arrays import Floats
 from auditkit.data.table import Table
 from auditkit.errors import InputError, Problem
+from auditkit.models.companions import companions
 from auditkit.models.load import open_model
 from auditkit.models.model import Model, ModelError
 from auditkit.models.options import ModelOptions
@@ -46,7 +47,7 @@ class Unpacked:
 class Parcel:
     origin: Origin
     files: dict[str, bytes]
-    """The model's file or folder and the modules that it imported from beside it, by their paths in `origin.folder`."""
+    """The model's file or folder and what it uses from beside it, by their paths in `origin.folder`."""
     digest: str | None
     probability: bool | None
     has_trees: bool
@@ -85,6 +86,7 @@ def _files(origin: Origin) -> tuple[Origin, dict[str, bytes]]:
     path = path.parent if path.name == "MLmodel" else path
     files = [file for file in path.rglob("*") if file.is_file()] if path.is_dir() else [path]
     files += _modules_in(path.parent).values() if origin.allow_code else []
+    files += companions(path, path.read_bytes()) if function else []
     renamed = {"callable": f"{path.name}:{function}"} if function else {"path": path.name}
     origin = replace(origin, options=origin.options.model_copy(update=renamed), folder=path.parent)
     return origin, {file.relative_to(path.parent).as_posix(): file.read_bytes() for file in files}

@@ -42,7 +42,7 @@ def plan(spec: Path, policy_file: Path | Document | None, allow_code: bool, clus
         if policy_file is not None:
             policy = parse_policy(read_document(policy_file) if isinstance(policy_file, Path) else policy_file)
     with collecting(problems):
-        prepared = prepare(spec, allow_code, cluster=cluster)
+        prepared = prepare(spec, allow_code, reported=True, cluster=cluster)
     if prepared is None:
         raise InputError(*problems)
 

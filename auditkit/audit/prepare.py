@@ -44,8 +44,13 @@ class Prepared:
         return _templates(self.document, self.spec)
 
 
-def prepare(path: Path, allow_code: bool, *, sampled: bool = False, cluster: Cluster | None = None) -> Prepared:
-    """A fault in one step does not stop the steps that can do without it. `sampled` bounds the rows that are held."""
+def prepare(
+    path: Path, allow_code: bool, *, sampled: bool = False, reported: bool = False, cluster: Cluster | None = None
+) -> Prepared:
+    """A fault in one step does not stop the steps that can do without it.
+
+    `sampled` bounds the rows that are held. `reported` also looks for what would stop a report.
+    """
     reuse_freed_memory()
     document = read_document(path)
     problems = list(document.problems)
@@ -80,7 +85,7 @@ def prepare(path: Path, allow_code: bool, *, sampled: bool = False, cluster: Clu
                 with collecting(problems):
                     study = replace(study, rival=load_rival(other, spec.data, path.parent, allow_code, study))
             problems += [] if misnamed else study_problems(spec, study)
-    if spec:  # Last, since the report layer may still be loading.
+    if spec and reported:  # Last, since the report layer may still be loading.
         problems += report_problems(spec.report.formats, _templates(document, spec))
     if problems or not (spec and samples and study):
         raise InputError(*sorted(dict.fromkeys(document.locate(problems)), key=lambda p: (p.file, p.line or 0)))

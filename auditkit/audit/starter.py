@@ -81,7 +81,7 @@ def _tried(blocks: Blocks, allow_code: bool) -> Prepared:
     """Read everything as `run` will, from a draft that is kept out of the user's folder."""
     with tempfile.TemporaryDirectory() as scratch:
         draft = Path(scratch, "draft.yaml")
-        draft.write_text(inline_yaml({**_moved(blocks, _absolute), "report": {"formats": []}}), encoding="utf-8")
+        draft.write_text(inline_yaml(_moved(blocks, _absolute)), encoding="utf-8")
         try:
             return prepare(draft, allow_code)
         except InputError as error:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from auditkit.cli.guard import guarded, reporting
+from auditkit.cli.guard import reporting
 from auditkit.cli.terminal import emit, print_audit, say
 
 SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="The YAML spec.", show_default=False)]
@@ -66,7 +66,7 @@ def demo(out: OutFolder = Path("demo")) -> None:
 
 def validate(spec: SpecFile, policy: PolicyFile = None, allow_code: AllowCode = False) -> None:
     """Report every problem in a spec, its model and its data, without auditing."""
-    with guarded():
+    with reporting():
         from auditkit.audit.plan import plan
 
         planned = plan(spec, policy, allow_code)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from auditkit.cli.auditing import AllowCode, PolicyFile
-from auditkit.cli.guard import guarded, reporting
+from auditkit.cli.guard import reporting
 from auditkit.cli.terminal import emit, print_files, say
 from auditkit.errors import InputError, Problem
 
@@ -45,7 +45,7 @@ def verify(
     if not mismatches:
         say(f"All {len(listed(folder))} files match their digests. {stored.stamp}")
     if rerun:
-        with guarded() as progress:
+        with reporting() as progress:
             differences = rerun_mismatches(stored, rerun, policy, allow_code, progress)
         for line in differences:
             say(line, "mismatch")

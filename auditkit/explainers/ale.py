@@ -74,7 +74,7 @@ def _neighbours(parents: dict[int, int]) -> Ints:
 def _rows(study: Study, bins: dict[int, Bins], calls: int) -> tuple[Ints, Floats]:
     """A sample, and its weights. A bin that it misses gets rows of its own, which weigh little in any other."""
     rows, weights = study.some_rows("ale", min(MOST_ROWS, study.afford(calls))), study.sample.weights
-    added = [rows[:0]]
+    rows, added = study.in_quick_order(rows), [rows[:0]]
     for each in bins.values():
         for scarce in np.flatnonzero(totals(each.codes[rows], None, len(each)) < 2):
             added.append(study.some_rows("ale", FEWEST, each.codes == scarce))

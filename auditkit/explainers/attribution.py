@@ -116,3 +116,11 @@ def explained_rows(study: Study) -> Explained:
     rows = study.some_rows("shap", shap_plan(study).rows)
     table = study.sample.table if len(rows) == len(study.sample) else study.sample.table.take(rows)
     return Explained(rows, study.sample.weights[rows], attribute(study, table, background(study)))
+
+
+def known_values(study: Study, rows: Ints) -> Floats | None:
+    """Those of some rows that carry weight, where the audit explains every row anyway."""
+    if shap_plan(study).rows < len(study.sample):
+        return None
+    explained = explained_rows(study)
+    return explained.attribution.values[np.searchsorted(explained.rows, rows)]

@@ -13,9 +13,8 @@ import numpy as np
 from auditkit.arrays import Bools, Floats, Ints, same
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
-from auditkit.explainers.attribution import attribute, background
+from auditkit.explainers.attribution import attribute, background, known_values
 from auditkit.explainers.binning import name_of
-from auditkit.explainers.shapley import shapley_values
 from auditkit.explainers.similarity import nearest, widths_of
 from auditkit.explainers.study import Study, shared
 from auditkit.explainers.typical import rarity, too_rare_to_name, typical_row
@@ -39,6 +38,7 @@ class Pool:
     """The rows that cases are drawn from."""
 
     study: Study
+    rows: Ints
     sample: Sample
     scores: Floats
     widths: Floats
@@ -51,15 +51,15 @@ class Pool:
         sign = self.study.adverse_sign
         return np.where(sign * scores > sign * self.middle, sign, -sign)
 
-    def first_reasons(self, values: Floats, sides: Ints) -> Ints:
-        """The feature that pushes each row furthest towards its side."""
-        model, table = self.study.model, self.sample.table.holding(values)
-        if model.trees:
-            pushes = shapley_values(
-                model, table, self.against.table, self.against.weights, self.study.rng("cases")
-            ).values
+    def first_reasons(self, values: Floats, sides: Ints, places: Ints | None = None) -> Ints:
+        """The feature that pushes each row furthest towards its side. Real rows come with their places in the pool."""
+        study, table = self.study, self.sample.table.holding(values)
+        if not study.model.trees:
+            pushes = _single_effects(study, table, self.against)
+        elif places is not None and (known := known_values(study, self.rows[places])) is not None:
+            pushes = known
         else:
-            pushes = _single_effects(self.study, table, self.against)
+            pushes = attribute(study, table, self.against).values
         return np.asarray(np.argmax(pushes * sides[:, None], axis=1))
 
 
@@ -71,7 +71,7 @@ def _pool(study: Study) -> Pool:
     middle = quantiles(scores, sample.weights, [0.5])[0] if cut_off is None else cut_off
     if len(against) > COMPARED:
         against = study.sample.take(study.some_rows("first reasons", COMPARED))
-    return Pool(study, sample, scores, widths_of(sample), middle, against)
+    return Pool(study, rows, sample, scores, widths_of(sample), middle, against)
 
 
 def real_case(study: Study, row: int) -> Case | None:
@@ -132,7 +132,7 @@ def _composites(pool: Pool, band: Ints) -> Iterator[tuple[Floats, tuple[int, int
         return
     table = pool.sample.table
     sides = pool.side(pool.scores[band])
-    reasons = np.column_stack([sides, pool.first_reasons(table.values[band], sides)])
+    reasons = np.column_stack([sides, pool.first_reasons(table.values[band], sides, band)])
     kinds, counts = np.unique(reasons, axis=0, return_counts=True)
     for side, first in kinds[np.argsort(-counts, kind="stable")][: np.count_nonzero(counts >= MEMBERS)]:
         rows = band[(reasons == (side, first)).all(axis=1)]

@@ -13,7 +13,7 @@ from auditkit.models.splits import Splits, splits_of
 from auditkit.options import Options
 from auditkit.results.native import NativeImportance, NativeScores
 
-SAABAS_ROWS = 500
+SAABAS_ROWS = 5000
 TREES = Need(
     lambda study: study.loaded is not None and study.loaded.trees is not None,
     "a tree model that auditkit can read (model)",
@@ -44,7 +44,8 @@ def native_scores(splits: Splits, saabas: Floats, weights: Floats) -> dict[str, 
 def native_importance(study: Study) -> NativeImportance:
     splits, sample = model_splits(study), study.sample.take(study.some_rows("saabas", SAABAS_ROWS))
     assert splits is not None
-    scores = native_scores(splits, splits.saabas(sample.table), sample.weights)
+    assert study.model.trees is not None
+    scores = native_scores(splits, study.model.trees.saabas(sample.table), sample.weights)
     features = [
         NativeScores.model_validate({"feature": study.names[j]} | {k: float(each[j]) for k, each in scores.items()})
         for j in np.argsort(-scores["total_gain"], kind="stable")

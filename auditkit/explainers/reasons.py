@@ -10,7 +10,14 @@ from auditkit.arrays import Floats, Ints
 from auditkit.data.sample import Sample
 from auditkit.data.table import Table
 from auditkit.errors import Problem
-from auditkit.explainers.attribution import CANDIDATES, background, explained_rows, on_shap_scale, shap_plan, shortcut
+from auditkit.explainers.attribution import (
+    CANDIDATES,
+    background,
+    known_values,
+    on_shap_scale,
+    shap_plan,
+    shortcut,
+)
 from auditkit.explainers.coalitions import coalition_count
 from auditkit.explainers.shapley import shapley_values
 from auditkit.explainers.study import Study
@@ -103,10 +110,8 @@ def reasoner(study: Study, baseline: Baseline | None = None, most: int = 4) -> R
 
 
 def costs_of(study: Study, own: Reasoner, rows: Ints) -> Floats:
-    """For some of the audit rows that carry weight."""
-    if own.is_plain and shap_plan(study).rows >= len(study.sample):
-        explained = explained_rows(study)
-        return own.plain_costs(explained.attribution.values[np.searchsorted(explained.rows, rows)])
+    if own.is_plain and (values := known_values(study, rows)) is not None:
+        return own.plain_costs(values)
     return own.costs(study.sample.table.take(rows))
 
 
@@ -121,7 +126,10 @@ def redrawn(study: Study, own: Reasoner) -> Reasoner:
     """The same baseline from another sample of its applicants, drawn with replacement."""
     rows, rng = population(study, own.baseline), study.rng("reasons redrawn")
     drawn = rng.choice(rows, min(len(rows), max(len(own.against), CANDIDATES)))
-    return replace(own, against=_stand_ins(study, drawn, len(own.against)), rng=rng)
+    if len(drawn) > len(own.against):
+        return replace(own, against=_stand_ins(study, drawn, len(own.against)), rng=rng)
+    rows, times = np.unique(drawn, return_counts=True)
+    return replace(own, against=Sample(study.sample.table.take(rows), times * study.sample.weights[rows]), rng=rng)
 
 
 def affordable_rows(study: Study, own: Reasoner, times: int) -> int:

@@ -19,6 +19,7 @@ from auditkit.data.table import Level, Table
 from auditkit.errors import InputError, Problem, suggest
 from auditkit.models import cat, lgbm, lgbm_file, onnx_file, xgb, xgb_file
 from auditkit.models.boosting import from_boosted
+from auditkit.models.companions import function_digest
 from auditkit.models.files import importing_from, read_file
 from auditkit.models.fitted import Fitted, Loaded, audited
 from auditkit.models.function import from_function, import_function
@@ -97,8 +98,9 @@ def _open(options: ModelOptions, folder: Path, positive: str | None, allow_code:
         file = folder / Path(typed).expanduser()
         source = read_file(file)
         require_consent(allow_code, "A Python file")
+        digest = function_digest(file, source)
         fitted = from_function(import_function(file, source, name), options)
-        return replace(audited(fitted, options, positive), digest=hashlib.sha256(source).hexdigest())
+        return replace(audited(fitted, options, positive), digest=digest)
 
 
 @contextmanager

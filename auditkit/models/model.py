@@ -73,6 +73,9 @@ class Trees(Protocol):
     ) -> tuple[Floats, float]:
         """Rows by players, and the baseline. Path-dependent without a background. `groups` partition the features."""
 
+    def saabas(self, table: Table) -> Floats:
+        """Rows by features."""
+
     def shap_seconds(self, table: Table, background_rows: int) -> float:
         """Roughly how long `shap` takes on one core. From a formula and not a clock, so that plans repeat."""
 

@@ -1,20 +1,16 @@
-"""What a tree model's splits say of each raw feature: weight, cover, gain and Saabas values."""
+"""What a tree model's splits say of each raw feature: their weight, cover and gain, and which way they send a row."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from auditkit.arrays import Bools, Floats, Ints, slices, totals
+from auditkit.arrays import Bools, Floats, Ints, totals
 from auditkit.data.table import Table
 from auditkit.models.libraries import library_of
 from auditkit.models.model import Core, Model
 from auditkit.models.trees import read_ensemble
-from auditkit.models.trees.ensemble import LOGISTIC, Ensemble, linked
-
-WALKED_CELLS = 2**16
-"""How many pairs of a row and a tree are followed at a time."""
+from auditkit.models.trees.ensemble import Ensemble, linked
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,31 +104,6 @@ class Splits:
         missing = np.flatnonzero(np.isnan(values))
         left[missing] = e.missing_left[nodes[missing]]
         return left
-
-    def _steps(self, seen: Floats, roots: Ints) -> Iterator[tuple[Ints, Ints, Ints]]:
-        """Rows, the splits that they are at, and the nodes that they go to."""
-        left, right, _ = self.links
-        rows, nodes = np.tile(np.arange(len(seen)), len(roots)), np.repeat(roots, len(seen))
-        while (inner := left[nodes] >= 0).any():
-            rows, nodes = rows[inner], nodes[inner]
-            reached = np.where(
-                self.goes_left(nodes, seen[rows, self.ensemble.column[nodes]]), left[nodes], right[nodes]
-            )
-            yield rows, nodes, reached
-            nodes = reached
-
-    def saabas(self, table: Table) -> Floats:
-        """Rows by features: each split on a row's path credits its feature with the change in the mean."""
-        e, roots, seen = self.ensemble, self.links[2], self.seen(table)
-        if len(e.base) > 1:
-            roots = roots[e.output == (self.core.column or 0)]
-        values, step = np.zeros(len(table) * self.features), max(1, WALKED_CELLS // len(table))
-        for some in slices(len(roots), step):
-            for rows, nodes, reached in self._steps(seen, roots[some]):
-                cells = rows * self.features + self.source[e.column[nodes]]
-                np.add.at(values, cells, self.means[reached] - self.means[nodes])
-        negated = e.link is LOGISTIC and len(e.base) == 1 and self.core.column == 0
-        return values.reshape(len(table), -1) / (-e.divisor if negated else e.divisor)
 
 
 def splits_of(model: Model, names: list[str]) -> Splits | None:

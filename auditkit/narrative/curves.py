@@ -53,13 +53,13 @@ def finding(shown: Shown, widest: float, terms: Terms) -> str:
     curve, local = shown.curve, shown.explainer == "ale"
     output, label, show = capital(terms.output.label), terms.label(curve.feature), terms.output.show
     if shown.masked:
-        return f"{capital(label)} raises the {terms.output.label} for some {terms.rows} and lowers it for others"
+        return f"{output} rises with {label} for some {terms.rows} and falls for others"
     if shown.trust == "unreliable":
         return f"The curve for {label} is unreliable"
     values, change = quantities_of(curve), terms.output.show_change
     match kind := shape(curve, widest):
         case "flat":
-            return f"On average, {label} hardly moves the {terms.output.label}"
+            return f"On average, the {terms.output.label} hardly moves with {label}"
         case "levels":
             high, low = max(curve.average), min(curve.average)
             top, bottom = (f"for “{_place(curve, value, terms)}”" for value in (high, low))
@@ -138,11 +138,10 @@ def _tie(results: Results, feature: str, curve: str) -> str:
     if not evidence or not (raised := _raised(results, "feature_correlation", feature)):
         return ""
     relation = next(r for r in evidence.relations if r.feature == feature)
-    label = capital(terms.label(feature))
     if raised[0].measure == "dependence" and relation.partner:
-        cause = f"{label} moves with {terms.label(relation.partner)} ({fixed(relation.dependence)})"
+        cause = f"{capital(terms.labels([feature, relation.partner]))} move together ({fixed(relation.dependence)})"
     else:
-        cause = f"{label} is tied to {terms.labels([name for name in raised[0].subject if name != feature], 4)}"
+        cause = f"This input is tied to {terms.labels([name for name in raised[0].subject if name != feature], 4)}"
     if (relation.unrealistic or 0) < 0.01:
         return f"{cause}, so some of the {terms.rows} behind {curve} may be unlike any real one."
     text = (

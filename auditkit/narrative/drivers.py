@@ -46,7 +46,7 @@ def ranking(permutation: Permutation, terms: Terms) -> str:
     if len(first) > LEADERS or any(feature not in clear for feature in first):
         leaders = [f for f in permutation.features if f.ranks[0] == 1 and f.rise.value >= clear[-1].rise.value] or clear
         if len(leaders) == 1:
-            return f"{capital(unordered(leaders))} is among the inputs that matter most, but is tied with others."
+            return f"Among the inputs that matter most is {unordered(leaders)}, in a tie with others."
         return f"No single input leads: {unordered(leaders)} are tied for first place."
     text = f"The model leans most on {unordered(first)}{tie(first, 'which are tied')}"
     if second and len(first) + len(second) <= LEADERS and all(feature in clear for feature in second):
@@ -103,11 +103,9 @@ def overfitting_line(permutation: Permutation, terms: Terms) -> str:
     overfitted = [f.feature for f in permutation.features if f.overfitted]
     if not overfitted:
         return "No input clearly helps more than twice as much on the development sample as on the audit rows."
-    one = len(overfitted) == 1
     return (
-        f"{capital(terms.labels(overfitted, 6))} {'keeps' if one else 'keep'} under half of the importance that "
-        f"{'it has' if one else 'they have'} on the development sample. Either the model learnt noise there, or the "
-        "population has changed."
+        f"The importance of {terms.labels(overfitted, 6)} is under half of what it is on the development sample. "
+        "Either the model learnt noise there, or the population has changed."
     )
 
 

@@ -1,4 +1,4 @@
-"""Print the table of docs/reliability.md: python -m benchmarks.simulations [--cases N] [CHECK ...]"""
+"""Print the table of docs/checks.md: python -m benchmarks.simulations [--cases N] [CHECK ...]"""
 
 import argparse
 import pkgutil

@@ -63,4 +63,4 @@ def test_a_product_has_flat_curves_fanned_ice_and_an_interaction(tmp_path):
     }
     assert [results.trust("pdp", name) for name in X] == ["caution", "caution", "untested"]
     assert effect_words(results, "x1") == "up for some, down for others"
-    assert "x1 raises the score for some rows and lowers it for others" in to_html(results)
+    assert "Score rises with x1 for some rows and falls for others" in to_html(results)

@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import xlwt
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
@@ -40,6 +41,16 @@ def workbook(**sheets):
     return file.getvalue()
 
 
+def old_workbook(rows):
+    book, file = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("loans")
+    for i, row in enumerate(rows):
+        for j, cell in enumerate(row):
+            sheet.write(i, j, cell)
+    book.save(file)
+    return file.getvalue()
+
+
 def parquet(**columns):
     file = io.BytesIO()
     pq.write_table(pa.table(columns), file)
@@ -52,6 +63,7 @@ FILES = {
     "rows.tsv.gz": gzip.compress(FRAME.to_csv(sep="\t").encode()),
     "rows.parquet": FRAME.astype({"home": "category", "income": "Float64"}).to_parquet(),
     "rows.xlsx": workbook(about=[["income", "a year"], ["home", "tenure"]], loans=[["Loans"], [], *ROWS]),
+    "rows.xls": old_workbook([["Loans"], [], *ROWS]),
     "rows.xpt": (Path(__file__).parent / "loans.xpt").read_bytes(),  # ROWS, as pyreadstat writes them.
 }
 

@@ -122,5 +122,5 @@ def test_ale_takes_the_place_of_a_distrusted_curve_in_the_words_too(tmp_path):
     assert dependence["x1"][-1] > dependence["x1"][0]
     assert {name: each.explainer for name, each in shown.items()} == {"x1": "ale", "x2": "ale", "x3": "pdp"}
     assert effect_words(results, "x1") == "falls as it grows"
-    assert "x1 moves with x2" in caption(results, shown["x1"])
+    assert "x1 and x2 move together" in caption(results, shown["x1"])
     assert "Grid of x1 by x3" in to_html(results)

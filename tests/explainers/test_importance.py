@@ -17,6 +17,7 @@ from auditkit.explainers.permutation import PERMUTATION, PermutationOptions
 from auditkit.models.model import Core
 from auditkit.models.splits import Splits
 from auditkit.models.trees.ensemble import UNITS, Ensemble
+from auditkit.models.trees.reading import reading_of
 from tests.helpers import audit_of, check, normal, study_of
 
 RNG = np.random.default_rng(0)
@@ -98,7 +99,9 @@ def test_fever_and_cough_show_that_native_scores_are_inconsistent(root, leaves, 
         base=np.zeros(1),
     )
     splits = Splits(ensemble, Core(None, lambda table: table.values), np.arange(2), 2)
-    assert splits.saabas(Table((Column("fever"), Column("cough")), np.ones((1, 2)))).tolist() == [saabas]
+    assert reading_of(ensemble, splits.core, splits.source).saabas(
+        Table((Column("fever"), Column("cough")), np.ones((1, 2)))
+    ).tolist() == [saabas]
     assert [each.tolist() for each in splits.tallies()[::2]] == [count, gain]
 
 

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import pickle
 import sys
@@ -17,6 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeRegressor
 
+import auditkit
 from auditkit.errors import InputError
 from auditkit.models import refusals
 from auditkit.models.load import load_model, open_model
@@ -195,3 +197,23 @@ def test_a_missing_extra_says_what_to_install(module, content, monkeypatch, tmp_
     (tmp_path / "model").write_bytes(content)
     with pytest.raises(InputError, match=f"'{module}' extra"):
         opened(tmp_path, path="model")
+
+
+def test_a_functions_digest_covers_the_modules_and_models_that_it_names(tmp_path):
+    (tmp_path / "saved").mkdir()
+    files = {
+        "scoring.py": "from digest_helper import SLOPE\nLOG = 'calls.txt'\ndef predict(d): return SLOPE * d.x\n",
+        "digest_helper.py": "import pathlib\nSLOPE = int((pathlib.Path(__file__).parent / 'saved/m.json').read_text())",
+        "saved/m.json": "2",
+        "calls.txt": "1",
+        "other.json": "1",
+    }
+
+    def digest(**changed):
+        for name, text in (files | changed).items():
+            (tmp_path / name).write_bytes(text.encode())
+        return auditkit.load_model(f"{tmp_path}/scoring.py:predict", allow_code=True).digest
+
+    lines = "".join(f"{hashlib.sha256(files[name].encode()).hexdigest()}  {name}\n" for name in list(files)[:3])
+    assert digest() == digest(**{"calls.txt": "2", "other.json": "2"}) == hashlib.sha256(lines.encode()).hexdigest()
+    assert len({digest(), digest(**{"saved/m.json": "3"}), digest(**{"digest_helper.py": "SLOPE = 2"})}) == 3

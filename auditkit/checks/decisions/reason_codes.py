@@ -72,7 +72,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         return Outcome([unsure(SIGN, text, len(study.sample)), *_mapping(study)])
     own = thinned(study, chosen_reasoner(study))
     most = options.rows or min(affordable_rows(study, own, times=3), MOST_COSTS // len(own.groups))
-    rows = study.some_rows("reason_codes", most, declined)
+    rows = study.in_quick_order(study.some_rows("reason_codes", most, declined))
     table = study.sample.table.take(rows)
     costs = costs_of(study, own, rows)
     sent = tests.sent_reasons(study, own, options) if options.sent else None
@@ -135,7 +135,7 @@ def _accuracy(declines: Declines, options: ReasonOptions) -> tuple[list[Reading]
     )
     helped, outweighed = (test(stated, judge, options.tolerance) for test in (tests.helped, tests.outweighed))
 
-    gains = tests.gains(study, own, table, scores, stated, costs)
+    gains = tests.gains(study, own, table, stated, costs)
     averages = gains @ weights / weights.sum()
     lead = mean_estimate(gains[0] - gains[1 + np.argmax(averages[1:])], weights)
     show = study.terms.output.show_change

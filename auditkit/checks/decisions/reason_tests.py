@@ -96,7 +96,7 @@ def _slack(costs: Floats, tolerance: float) -> Floats:
     return np.asarray(tolerance * np.maximum(costs.max(axis=1), np.abs(costs).max(axis=1) / 2) + 1e-12)
 
 
-def gains(study: Study, reasoner: Reasoner, table: Table, scores: Floats, stated: Bools, costs: Floats) -> Floats:
+def gains(study: Study, reasoner: Reasoner, table: Table, stated: Bools, costs: Floats) -> Floats:
     """What moving the stated reasons gains, then as many next-ranked ones, then as many unstated ones at random."""
     rng, against = study.rng("reason fidelity"), reasoner.against
     reason_of = np.empty(len(table.columns), dtype=int)
@@ -110,8 +110,8 @@ def gains(study: Study, reasoner: Reasoner, table: Table, scores: Floats, stated
         own, said, theirs = table.values[row[part]], stated[row[part]], against.table.values[others[part]]
         rivals = (_unstated(said, merit) for merit in (costs[row[part]], rng.random(said.shape)))
         for i, chosen in enumerate((said, *rivals)):
-            moved[i, part] = study.model.predict(table.holding(np.where(chosen[:, reason_of], theirs, own)))
-    return np.asarray(reasoner.sign * (scores - moved.reshape(3, len(table), draws).mean(axis=2)))
+            moved[i, part] = study.model.rescore(table.holding(np.where(chosen[:, reason_of], theirs, own)))
+    return np.asarray(reasoner.sign * (study.model.rescore(table) - moved.reshape(3, len(table), draws).mean(axis=2)))
 
 
 def _unstated(stated: Bools, merit: Floats) -> Bools:

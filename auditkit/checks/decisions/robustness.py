@@ -39,7 +39,6 @@ class RobustnessOptions(LimitOptions):
 def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
     terms, noise, deciding = study.terms, study.options(RobustnessOptions).noise, study.terms.output.cut_off is not None
     rows, rng = swept_rows(study, "robustness", DRAWS + len(measurements(study))), study.rng("noise")
-    rows = study.in_quick_order(rows)
     table, weights = study.sample.table.take(rows), study.sample.weights[rows]
     if effective_rows(weights) < FEWEST_ROWS:
         text = "There are too few rows to test the effect of noise."

@@ -11,7 +11,8 @@ MOST_CELLS = 20_000_000
 
 
 def swept_rows(study: Study, part: str, calls_per_row: int, among: Bools | None = None) -> Ints:
-    return study.some_rows(part, min(MOST_SWEPT, 1 + MOST_CELLS // calls_per_row, study.afford(calls_per_row)), among)
+    most = min(MOST_SWEPT, 1 + MOST_CELLS // calls_per_row, study.afford(calls_per_row))
+    return study.in_quick_order(study.some_rows(part, most, among))
 
 
 def badness_curves(study: Study, rows: Ints, feature: int, values: Floats) -> Floats:

@@ -80,15 +80,15 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
 
 
 def _of_input(study: Study, name: str, found: Examined) -> Iterator[Candidate]:
-    facts, label, rows = found.facts, study.terms.label(name), study.terms.rows
+    facts, value, rows = found.facts, f"the value of {study.terms.label(name)}", study.terms.rows
 
     def candidate(measure: Measure, headline: str, more: str) -> Candidate:
         text, fact = capital(headline), "missing" if measure is MISSING_RISE else measure.name
-        value = float(found.values[fact]) - (found.values["reference_missing"] if measure is MISSING_RISE else 0)
-        reading = Reading(measure, value, text, f"{text} {more}", len(study.sample), subject=(name,))
+        size = float(found.values[fact]) - (found.values["reference_missing"] if measure is MISSING_RISE else 0)
+        reading = Reading(measure, size, text, f"{text} {more}", len(study.sample), subject=(name,))
         return Candidate(reading, measure.name in found.by_chance, getattr(facts, fact) == FEW)
 
-    gaps = f"{label} is missing for {_part(facts.missing)} of the {rows}"
+    gaps = f"{value} is missing for {_part(facts.missing)} of the {rows}"
     yield candidate(MISSING, f"{gaps}.", "What the audit says of its values rests on the rest.")
     if (before := facts.reference_missing) is not None:
         yield candidate(
@@ -99,24 +99,24 @@ def _of_input(study: Study, name: str, found: Examined) -> Iterator[Candidate]:
     if facts.unseen:
         yield candidate(
             UNSEEN,
-            f"For {_part(facts.unseen)} of the {rows}, {label} is a category that {found.known_to} does not have.",
+            f"For {_part(facts.unseen)} of the {rows}, {value} is a category that {found.known_to} does not have.",
             "These may be new categories, or old ones under another spelling.",
         )
     if facts.sentinel:
         codes = listing([number(code) for code in found.codes], 4, "or") or "a number"
         yield candidate(
             SENTINEL,
-            f"For {_part(facts.sentinel)} of the {rows}, {label} is {codes}{',' * bool(found.codes)} which looks "
+            f"For {_part(facts.sentinel)} of the {rows}, {value} is {codes}{',' * bool(found.codes)} which looks "
             "like a code and not an amount.",
             "It was read as an amount. If it is a code, list it under the feature’s 'special', and check that "
             "production treats it as the model’s training did (model.missing).",
         )
     if facts.constant:
-        yield candidate(CONSTANT, f"{label} is the same in every row.", "These rows cannot show what it does.")
+        yield candidate(CONSTANT, f"{value} is the same in every row.", "These rows cannot show what it does.")
     if facts.out_of_range:
         yield candidate(
             OUT_OF_RANGE,
-            f"For {_part(facts.out_of_range)} of the {rows}, {label} lies outside the reference sample’s range.",
+            f"For {_part(facts.out_of_range)} of the {rows}, {value} lies outside the reference sample’s range.",
             "The model had no such values to learn from. A change of unit has the same effect.",
         )
 

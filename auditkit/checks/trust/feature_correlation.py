@@ -88,7 +88,7 @@ def _combinations(study: Study, relations: list[Relation], told: set[int], limit
             Reading(
                 PREDICTABILITY,
                 fits[j].estimate.value,
-                f"{label} largely follows from {terms.labels(others, 3)}, so their effects are hard to tell apart.",
+                f"{label} can largely be told from {terms.labels(others, 3)}, so their effects are hard to tell apart.",
                 f"{label} can be predicted from the other inputs ({fixed(fits[j].estimate.value)}), mainly from "
                 f"{terms.labels(others, 8)}. {_consequence(relations, sorted(members))}",
                 len(associations(study).sample),

@@ -15,7 +15,7 @@ from auditkit.explainers.study import Study
 from auditkit.results.findings import Limits
 from auditkit.results.record import Estimate
 from auditkit.results.results import CheckText
-from auditkit.results.wording import capital, percent
+from auditkit.results.wording import percent
 from auditkit.statistics import mean, ratio
 
 MASKED = Measure("masked", "Share of an effect that the average hides", "higher", Limits(warn=0.7), "share", (0, 1))
@@ -49,7 +49,7 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
             readings[study.names[j]] = estimated(
                 MASKED,
                 hidden,
-                f"{capital(label)} moves some {terms.rows} up and others down, which its average curve hides.",
+                f"A change in {label} moves some {terms.rows} up and others down, which the average curve hides.",
                 f"The average curve for {label} hides {percent(hidden.value, 0)} of its effect on single {terms.rows}, "
                 "because they go opposite ways. The effect depends on other inputs: an interaction.",
                 len(ice),

@@ -80,8 +80,8 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
             THIN,
             value,
             f"{percent(value, 0)} of the effect of {label} comes from values that few {terms.rows} have.",
-            f"{percent(value, 0)} of the range over which {label} moves the {terms.output.label} comes from tails, "
-            f"gaps or categories that each hold under {percent(least)} of the {terms.rows}.",
+            f"{percent(value, 0)} of the range over which the {terms.output.label} moves with {label} comes from "
+            f"tails, gaps or categories that each hold under {percent(least)} of the {terms.rows}.",
             len(rows),
         )
     return by_feature(

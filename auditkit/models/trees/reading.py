@@ -1,5 +1,6 @@
 """A model's trees in terms of the user's raw features: tables in, kernel calls, answers out."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -19,12 +20,13 @@ from auditkit.trees.paths import Game, game_of
 from auditkit.trees.predict import predict, predict_changed, sweep
 from auditkit.trees.quadrature import interaction_values
 from auditkit.trees.runtime import in_parallel, run_all
+from auditkit.trees.saabas import saabas_values
 from auditkit.trees.shapley import add_shapley_values, estimated_seconds
 
 BLOCK_CELLS = 2**17
 """About how many numbers one thread works on at a time."""
 ORDERED_BY = 10
-REMEMBERED_CELLS = 2**23
+REMEMBERED_CELLS, REMEMBERED_TABLES = 2**23, 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +38,8 @@ class TreeReading:
     divisor: float
     link: Link
     games: dict[tuple[int, bytes], Game] = field(default_factory=dict)
-    last: list[tuple[Bins, Floats]] = field(default_factory=list)
-    """The sums of the last table that was asked about, since an audit asks about one table many times."""
+    remembered: dict[bytes, Floats] = field(default_factory=dict)
+    """Recent sums by the digest of their bins, since an audit asks about one table many times."""
 
     @property
     def scale(self) -> str:
@@ -85,6 +87,10 @@ class TreeReading:
         values /= self.divisor
         return values, float(baseline / self.divisor)
 
+    def saabas(self, table: Table) -> Floats:
+        game, parts = self._game(len(table.columns), None), map(table.take, self.binner.passes(table))
+        return np.vstack([saabas_values(game, self.binner.bins(part))[: len(part)] for part in parts]) / self.divisor
+
     def alike_order(self, table: Table) -> Ints:
         split_on = self.forests[0].nodes["column"]
         uses = np.bincount(self.binner.source[split_on[split_on >= 0]], minlength=len(table.columns))
@@ -123,10 +129,7 @@ class TreeReading:
     def what_if(self, table: Table, questions: Sequence[Question]) -> Iterator[Answer]:
         for part in self.binner.passes(table):
             bins = self.binner.bins(table.take(part))
-            sums = next((sums for seen, sums in self.last if np.array_equal(seen, bins)), None)
-            if sums is None:
-                sums = self._sums(bins)
-                self.last[:] = [(bins, sums)] if bins.size <= REMEMBERED_CELLS else []
+            sums = self._sums(bins)
             jobs = (
                 (asked, _rows(part, blocks), bins[blocks], sums[:, blocks.start * LANES : blocks.stop * LANES])
                 for asked in ask(self.binner, table, questions, len(self.forests[0].roots))
@@ -169,6 +172,10 @@ class TreeReading:
     def _sums(self, bins: Bins, count: int | None = None) -> Floats:
         """Outputs by lanes, before the divisor."""
         forests = self.forests[:count]
+        # A digest takes about as long as walking fifty trees.
+        dear = len(forests[0].roots) > 200 and len(forests) == len(self.forests) and bins.size <= REMEMBERED_CELLS
+        if (key := hashlib.sha256(bins.data).digest() if dear and bins.size else b"") in self.remembered:
+            return self.remembered[key]
         sums = np.empty((len(forests), len(bins) * LANES))
 
         def fill(blocks: slice) -> None:
@@ -176,6 +183,10 @@ class TreeReading:
                 into[blocks.start * LANES : blocks.stop * LANES] = predict(forest, bins[blocks]) + base
 
         run_all(fill, slices(len(bins), max(len(bins) // 8, 16)))
+        if key:
+            self.remembered[key] = sums
+            for old in list(self.remembered)[:-REMEMBERED_TABLES]:
+                del self.remembered[old]
         return sums
 
     def _game(self, features: int, groups: Sequence[Sequence[int]] | None) -> Game:

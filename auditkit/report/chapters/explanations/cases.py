@@ -8,7 +8,6 @@ from auditkit.report.charts.bars import Bar, Bars
 from auditkit.report.charts.chart import BLUE, MUTED, ORANGE
 from auditkit.results.results import Results
 from auditkit.results.shap import Case, Shap
-from auditkit.results.wording import capital
 
 
 def chapter(results: Results) -> Chapter:
@@ -40,7 +39,7 @@ def story(results: Results, shap: Shap, case: Case) -> Story:
     bars.append(Bar("the whole gap", case.gap, colour=MUTED))
     largest = case.factors[0]
     figure = Figure(
-        f"{capital(terms.label(largest.feature))} {'raises' if largest.contribution > 0 else 'lowers'} it most",
+        f"It is {'raised' if largest.contribution > 0 else 'lowered'} most by {terms.label(largest.feature)}",
         Bars(bars, f"contribution to the gap ({shap.scale})", wide=False),
         f"SHAP values against the {case.contrast_rows} most similar {case.contrast} {terms.rows}.",
         shap.trust,

@@ -14,7 +14,7 @@ from auditkit.report.charts.swarm import Swarm
 from auditkit.results.lime import Lime, LocalWeight
 from auditkit.results.results import Results
 from auditkit.results.shap import Dependence, Shap
-from auditkit.results.wording import capital, counted, listing, number, percent
+from auditkit.results.wording import counted, listing, number, percent
 
 CHARTED = 12
 
@@ -46,7 +46,7 @@ def _shap(results: Results, shap: Shap) -> Iterator[Block]:
     yield Figure(title, Bars(bars, f"mean absolute {axis}"), shap_basis(results, shap), shap.trust)
     for rare in shap.decisive[:3]:
         yield Text(
-            f"{capital(terms.label(rare.feature))} adds little for most {terms.rows}, but is the largest reason for "
+            f"The effect of {terms.label(rare.feature)} is small for most {terms.rows}, but is the largest reason for "
             f"{percent(rare.share)} of the {terms.rows}. "
             f"It moves those by {number(rare.mean_absolute, 2)} ({shap.scale})."
         )
@@ -63,7 +63,7 @@ def _shap(results: Results, shap: Shap) -> Iterator[Block]:
         highest = shap.layers[-1].means[:-1]
         leader = terms.label(shap.layered[highest.index(max(highest))])
         yield Figure(
-            f"Of the leading inputs, {leader} adds most to the highest predictions",
+            f"Of the leading inputs, the highest predictions owe most to {leader}",
             Stack(
                 list(map(terms.label, shap.layered)), shap.layers, f"{terms.rows}, by rising {terms.output.label}", axis
             ),
@@ -95,7 +95,7 @@ def _dependence(results: Results, shap: Shap, dependence: Dependence) -> Figure:
     left_out = [point.label for i, point in enumerate(points) if i not in shown]
     partner = dependence.partner and terms.label(dependence.partner)
     return Figure(
-        f"{capital(feature.label)} contributes from {number(min(means), 2)} to {number(max(means), 2)} on average",
+        f"The mean contribution of {feature.label} runs from {number(min(means), 2)} to {number(max(means), 2)}",
         Lines(
             lines,
             feature.axis,

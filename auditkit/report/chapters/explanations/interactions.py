@@ -74,7 +74,7 @@ def _blocks(results: Results, found: Interactions) -> Iterator[Block]:
         feature, margin = terms.feature(curve.feature), 0.15 * (max(values) - min(values)) or 1
         limits = (min(values) - margin, max(values) + margin)
         chart = Effect(curve.points, curve.average, feature.axis, f"main effect ({found.scale})", "number", limits)
-        title = f"Alone, {feature.label} spans {number(shapes.span(curve), 2)} in {found.scale}"
+        title = f"The effect of {feature.label} alone spans {number(shapes.span(curve), 2)} in {found.scale}"
         yield Figure(title, chart, trust=found.trust)
     for each in found.pairs:
         if each.effect:
