@@ -12,6 +12,7 @@ from auditkit.explainers.similarity import widths_of
 from auditkit.models.model import Model
 
 MOMENT_CELLS = 2**20
+"""Rows are fitted together until their covariances fill this many cells."""
 CELLS_AT_ONCE = 2**17
 """Enough to hide a model's overhead, and few enough to stay in a cache."""
 
@@ -51,9 +52,8 @@ def draw_moves(data: Sample, count: int, width: float, rng: np.random.Generator)
     values, widths = data.table.values.T, widths_of(data)
     known = np.where(data.table.quantities().T, values, np.nan)
     lowest, highest = (pick.reduce(known, axis=1, keepdims=True) for pick in (np.fmin, np.fmax))
-    first, second = rng.choice(
-        len(data), (2, count), p=data.weights / data.weights.sum() if np.ptp(data.weights) else None
-    )
+    shares = data.weights / data.weights.sum() if np.ptp(data.weights) else None
+    first, second = rng.choice(len(data), (2, count), p=shares)
     steps = known.take(first, axis=1)
     steps -= known.take(second, axis=1)
     steps *= width / np.sqrt(2)
@@ -71,11 +71,11 @@ def draw_moves(data: Sample, count: int, width: float, rng: np.random.Generator)
 
 def moments_around(model: Model, table: Table, moves: Moves, *parts: slice) -> Iterator[list[Moments]]:
     """For a block of rows at a time, those of each part of their neighbours."""
-    width = len(table.columns) + 1
-    for rows in slices(len(table), 1 + MOMENT_CELLS // width**2):
+    size = len(table.columns) + 1
+    for rows in slices(len(table), 1 + MOMENT_CELLS // size**2):
         count = rows.stop - rows.start
-        means, products = np.empty((len(parts), count, width)), np.empty((len(parts), count, width, width))
-        levels = np.zeros((count, width))
+        means, products = np.empty((len(parts), count, size)), np.empty((len(parts), count, size, size))
+        levels = np.zeros((count, size))
         for i, (changes, weights) in enumerate(_scored(model, table.take(rows), moves)):
             # Without its level a score has small squares, and a flat one is exactly flat.
             levels[i, -1], roots = changes[-1, 0], np.sqrt(weights)

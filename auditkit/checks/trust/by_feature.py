@@ -13,7 +13,7 @@ from auditkit.statistics import deviation
 
 def output_deviation(study: Study) -> float:
     """The output's standard deviation, and never so small that rounding would look like an effect."""
-    return max((deviation(study.scores, study.sample.weights)), 1e-6 * abs(float(study.scores[0])), 1e-100)
+    return max(deviation(study.scores, study.sample.weights), 1e-6 * abs(float(study.scores[0])), 1e-100)
 
 
 def by_feature(measure: Measure, readings: Mapping[str, Reading], limits: Limits, overall: str) -> Outcome:
