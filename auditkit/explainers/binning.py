@@ -142,7 +142,9 @@ def _edges(distinct: Floats, counts: Floats, mass: Floats, most: int, fewest: in
     else:
         # A value that many rows share, such as zero, takes one bin and leaves the others to the rest.
         for _ in range(12):
-            mass = np.minimum(mass, mass.sum() / most)
+            if mass.max() <= (cap := mass.sum() / most):
+                break
+            mass = np.minimum(mass, cap)
         shares, targets = np.cumsum(mass) / mass.sum(), np.arange(1, most) / most
         below = np.minimum(np.searchsorted(shares, targets - 0.2 / most), len(distinct) - 2)
         above = np.minimum(np.searchsorted(shares, targets + 0.2 / most) + 1, len(distinct) - 1)

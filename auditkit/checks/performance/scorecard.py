@@ -28,7 +28,7 @@ class Scorecard:
 
 
 def _band_effects(bins: Bins, deviations: Floats, weights: Floats) -> Floats:
-    """For every row, how far its band is from the average: a trend over the ranges, and each band's own departure.
+    """Each band's gap from the average, with no band first: a trend over the ranges, and the band's own departure.
 
     Either counts only as far as it exceeds chance. On a few hundred rows, plain band averages are mostly noise, and
     would make a challenger that any model beats.
@@ -45,7 +45,7 @@ def _band_effects(bins: Bins, deviations: Floats, weights: Floats) -> Floats:
     trend = place * (place @ gaps) / (place**2 @ mass or 1)
     left, filled = gaps - mass * trend, mass > 0
     own = left / (mass + PRIOR_ROWS) * trusted((left[filled] ** 2 / mass[filled]).sum(), int(filled.sum()) - 1 - sloped)
-    return np.asarray((trend * trusted(float(trend**2 @ mass), 1) + own)[bins.codes + 1])
+    return np.asarray(trend * trusted(float(trend**2 @ mass), 1) + own)
 
 
 def fit_scorecard(study: Study, features: list[int]) -> Scorecard:
@@ -83,12 +83,15 @@ def _points(
     """The strongest inputs, each row's points from each of them, and the points that every row gets."""
     learnt = weights * learn * effective_rows(weights[learn]) / weights[learn].sum()
     overall = mean(outcome, learnt)
-    columns = overall + np.array([_band_effects(own, outcome - overall, learnt) for own in bins])
+    deviations = outcome - overall
+    levels = [overall + _band_effects(own, deviations, learnt) for own in bins]
     if study.classes:
-        columns = log_odds(np.clip(columns, overall / 10, 1 - (1 - overall) / 10))
-    columns -= columns.mean(axis=1, keepdims=True)
-    spreads = columns.std(axis=1)
+        levels = [log_odds(np.clip(each, overall / 10, 1 - (1 - overall) / 10)) for each in levels]
+    spreads = np.array(
+        [each.take(own.codes + 1).std() if np.ptp(each) else 0 for each, own in zip(levels, bins, strict=True)]
+    )
     used = np.argsort(-spreads, kind="stable")[:MOST_INPUTS]
-    design = columns[used].T / (spreads.max() or 1)
+    columns = np.array([levels[j].take(bins[j].codes + 1) for j in used])
+    design = (columns - columns.mean(axis=1, keepdims=True)).T / (spreads.max() or 1)
     coefficients = regress(design[learn], outcome[learn], weights[learn], study.classes, penalty=1.0)[0]
     return used, design * coefficients[1:], float(coefficients[0])
