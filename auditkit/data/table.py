@@ -1,6 +1,6 @@
 """The one typed table: a matrix of floats, and what each column's numbers mean."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal, Self
 
@@ -84,7 +84,7 @@ class Table:
 
     def holding(self, values: Floats) -> Self:
         """Other rows, real or made up, under the same columns."""
-        return replace(self, values=values)
+        return type(self)(self.columns, values)
 
     def frame(self) -> pd.DataFrame:
         """The rows as the user's own code would hold them. The frame is the receiver's to change."""

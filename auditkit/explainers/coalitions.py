@@ -108,8 +108,9 @@ def _design(players: int, count: int, draws: int, rng: np.random.Generator) -> D
         return Design(members[None], np.array(weights), 0)
     pairs, left = (count - len(listed)) // 2, sum(mass.values())
     kernel = np.array(weights + [left / (2 * pairs)] * (2 * pairs))
-    drawn_sizes = rng.choice(list(mass), (DRAWS, pairs, 1), p=np.array(list(mass.values())) / left)
-    drawn = rng.permuted(np.arange(players) < drawn_sizes[:draws], axis=2)
+    drawn_sizes = rng.choice(list(mass), (draws, pairs, 1), p=np.array(list(mass.values())) / left)
+    lots = rng.random((draws, pairs, players))
+    drawn = lots < np.take_along_axis(np.sort(lots), drawn_sizes, axis=2)
     return Design(np.concatenate([np.tile(members, (draws, 1, 1)), drawn, ~drawn], axis=1), kernel, pairs)
 
 

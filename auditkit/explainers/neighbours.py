@@ -7,7 +7,7 @@ import numpy as np
 
 from auditkit.arrays import Bools, Floats, Ints, same, slices
 from auditkit.data.sample import Sample
-from auditkit.data.table import Table
+from auditkit.data.table import Column, Table
 from auditkit.explainers.similarity import widths_of
 from auditkit.models.model import Model
 
@@ -71,54 +71,54 @@ def draw_moves(data: Sample, count: int, width: float, rng: np.random.Generator)
 
 def moments_around(model: Model, table: Table, moves: Moves, *parts: slice) -> Iterator[list[Moments]]:
     """For a block of rows at a time, those of each part of their neighbours."""
-    size = len(table.columns) + 1
+    size = len(table.columns) + 2
     for rows in slices(len(table), 1 + MOMENT_CELLS // size**2):
         count = rows.stop - rows.start
-        means, products = np.empty((len(parts), count, size)), np.empty((len(parts), count, size, size))
-        levels = np.zeros((count, size))
-        for i, (changes, weights) in enumerate(_scored(model, table.take(rows), moves)):
+        products, levels = np.empty((len(parts), count, size, size)), np.zeros((count, size - 1))
+        for i, sheet in enumerate(_sheets(model, table.take(rows), moves)):
             # Without its level a score has small squares, and a flat one is exactly flat.
-            levels[i, -1], roots = changes[-1, 0], np.sqrt(weights)
-            changes[-1] -= levels[i, -1]
-            changes *= roots
+            levels[i, -1] = sheet[-2, 0]
+            sheet[-2] -= levels[i, -1]
+            sheet[:-1] *= sheet[-1]
             for k, part in enumerate(parts):
-                some, mass = changes[:, part], weights[part].sum()
-                means[k, i], products[k, i] = some @ roots[part] / mass, some @ some.T / mass
-        products -= means[..., None] * means[..., None, :]
-        yield list(map(Moments, means + levels, products))
+                np.matmul(sheet[:, part], sheet[:, part].T, out=products[k, i])
+        products /= products[..., -1:, -1:].copy()
+        means = products[..., -1, :-1]
+        yield list(map(Moments, means + levels, products[..., :-1, :-1] - means[..., None] * means[..., None, :]))
 
 
-def _scored(model: Model, table: Table, moves: Moves) -> Iterator[tuple[Floats, Floats]]:
-    """Each row's changes with the scores below them, and its weights. The next row's overwrite them."""
+def _sheets(model: Model, table: Table, moves: Moves) -> Iterator[Floats]:
+    """For each row: its neighbours' changes, their scores, and the roots of their weights. The memory is used again."""
     features, count = moves.steps.shape
-    quantity, step = table.quantities(), min(len(table), max(1, CELLS_AT_ONCE // moves.steps.size))
-    # Fresh memory for each row would cost more than the arithmetic.
-    room, changes = np.empty((features, step, count)), np.empty((step, features + 1, count))
+    step = min(len(table), max(1, CELLS_AT_ONCE // moves.steps.size))
+    room, sheets = np.empty((features, step, count)), np.empty((step, features + 2, count))
+    quantity = table.quantities()
     for rows in slices(len(table), step):
-        made = room[:, : rows.stop - rows.start]
-        weights = [
-            _move(table, i, quantity[i], moves, made[:, at], changes[at, :-1])
-            for at, i in enumerate(range(rows.start, rows.stop))
-        ]
-        changes[: len(weights), -1] = model.rescore(table.holding(made.reshape(features, -1).T)).reshape(-1, count)
-        yield from zip(changes, weights, strict=False)
+        made, used = room[:, : rows.stop - rows.start], sheets[: rows.stop - rows.start]
+        for at, (row, known) in enumerate(zip(table.values[rows], quantity[rows], strict=True)):
+            used[at, -1] = _move(row[:, None], known, table.columns, moves, made[:, at], used[at, :-2])
+        # The weights are a bell curve of the distance, in units of the mean distance.
+        means = used[:, -1].mean(axis=1, keepdims=True)
+        np.exp(used[:, -1] ** 2 * (-0.25 / np.where(means > 0, means, 1) ** 2), out=used[:, -1])
+        used[:, -2] = model.rescore(table.holding(made.reshape(features, -1).T)).reshape(-1, count)
+        yield from used
 
 
-def _move(table: Table, i: int, quantity: Bools, moves: Moves, made: Floats, changes: Floats) -> Floats:
-    """Fill in a row's neighbours and their changes, and give their weights."""
-    row, steps = table.values[i, :, None], quantity & moves.stepping
+def _move(
+    row: Floats, quantity: Bools, columns: tuple[Column, ...], moves: Moves, made: Floats, changes: Floats
+) -> Floats:
+    """Fill in a row's neighbours and their changes, and give their distances."""
     moves.steps.clip(np.fmin(moves.lowest - row, 0), np.fmax(moves.highest - row, 0), out=changes)
-    exact = {}
-    for j in np.flatnonzero(~steps | moves.coded):
+    steps, exact = quantity & moves.stepping, {}
+    for j in (~steps | moves.coded).nonzero()[0]:
         values = row[j] + changes[j] if steps[j] else np.full(changes.shape[1], row[j])
         if not steps[j]:
             values[moves.borrowing] = moves.borrowed[j]
-        exact[j] = np.where(table.columns[j].is_quantity(values), values, row[j]) if quantity[j] else values
+        exact[j] = np.where(columns[j].is_quantity(values), values, row[j]) if quantity[j] else values
         changes[j] = exact[j] - row[j] if quantity[j] else same(values, row[j]) - 1.0
     # Gower's distance, which needs no cap here since no step is longer than its feature's width.
-    distances = 1 / np.where(quantity, moves.widths, 1) @ np.abs(changes, out=made)
+    distances: Floats = 1 / np.where(quantity, moves.widths, 1) @ np.abs(changes, out=made)
     np.add(row, changes, out=made)
     for j, values in exact.items():
         made[j] = values
-    distances /= distances.sum() / len(distances) or 1
-    return np.asarray(np.exp(-0.5 * distances**2))
+    return distances

@@ -35,7 +35,7 @@ def parts_of(model: Any) -> Iterator[Any]:
         if isinstance(part, dict):
             waiting.extend(part.values())
         elif isinstance(part, list | tuple):
-            waiting.extend(part)
+            waiting.extend(item for item in part if not isinstance(item, float | str))
         elif isinstance(part, np.ndarray):
             waiting.extend(part.flat if part.dtype == object else ())
         elif hasattr(type(part), "fit") or type(part).__module__.startswith("sklearn."):

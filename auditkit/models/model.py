@@ -166,8 +166,11 @@ def by_prediction(predict: Callable[[Table], Floats], table: Table, questions: S
     for index, question in enumerate(questions):
         step = max(1, BATCH_CELLS // (question.width * len(table.columns)))
         for rows in slices(len(table), step):
-            changed = np.repeat(table.values[rows, None, :], question.width, axis=1)
-            tried = question.values if question.picks is None else question.values[question.picks[rows]]
-            changed[:, :, question.features] = tried
-            scores = predict(table.holding(changed.reshape(-1, len(table.columns))))
+            # Built a column at a time, which is how frames hold them.
+            changed = np.repeat(table.values[rows].T, question.width, axis=1)
+            for j, values in zip(question.features, question.values.T, strict=True):
+                changed[j].reshape(-1, question.width)[:] = (
+                    values if question.picks is None else values[question.picks[rows]]
+                )
+            scores = predict(table.holding(changed.T))
             yield Answer(index, rows, scores.reshape(-1, question.width))

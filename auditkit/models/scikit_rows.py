@@ -26,7 +26,7 @@ def feeder(names: list[str] | None, needs: list[ColumnNeed]) -> Callable[[Table]
             return table.frame()
         require_width(table, len(used))
         if len(used) == len(needs) and all(n.kind == "number" for n in needs) and not _any_category(table):
-            values = table.values.copy()
+            values = table.values.copy("F")  # One layout, since the rounding of a product depends on it.
             return values if labels is None else pd.DataFrame(values, columns=labels, copy=False)
         # A column that the model drops must still stand in its place.
         cells = dict.fromkeys(range(len(needs)), np.full(len(table), np.nan))
