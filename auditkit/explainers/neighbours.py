@@ -64,7 +64,7 @@ def draw_moves(data: Sample, count: int, width: float, rng: np.random.Generator)
     for j in np.flatnonzero(~(np.abs(known - np.rint(known)) > 0).any(axis=1)):
         np.floor(steps[j] + chance, out=steps[j])
     borrowing = np.flatnonzero(rng.random(count) < width / (1 + width))
-    stepping = ((known > lowest) & (known < highest)).any(axis=1)
+    stepping = np.asarray(((known > lowest) & (known < highest)).any(axis=1))
     borrowed, coded = values.take(first[borrowing], axis=1), np.array([bool(c.special) for c in data.table.columns])
     return Moves(steps, borrowing, borrowed, stepping, coded, lowest, highest, np.where(widths > 0, widths, 1))
 
