@@ -115,7 +115,7 @@ def caption(results: Results, shown: Shown) -> str:
     feature, local = shown.curve.feature, shown.explainer == "ale"
     parts = [{"unreliable": "Do not rely on this curve.", "caution": "Read this curve with care."}.get(shown.trust, "")]
     parts += [f.message for check in ("masked_effects", "sparse_regions") for f in _raised(results, check, feature)]
-    if tie := _tie(results, feature, "its partial dependence" if local else "it"):
+    if tie := _tie(results, feature, "the partial dependence" if local else "it"):
         parts += [tie, "This ALE curve changes each row only a little, to avoid them." * local]
     elif local:
         parts.append("An ALE curve.")
