@@ -38,7 +38,7 @@ class Coded:
     unseen: int
     """Rows whose label the model does not know."""
     respelled: int
-    """Rows whose label is one of the model's only if case, padding or leading zeros are overlooked."""
+    """Rows whose label is one of the model's only if its spelling is overlooked, as `meaning` does."""
 
 
 def parse_label(label: Level) -> Level:
@@ -57,7 +57,7 @@ def meaning(label: Level) -> Hashable:
     """What two spellings of one label have in common."""
     value = parse_label(label)
     if isinstance(value, str):
-        return " ".join(unicodedata.normalize("NFC", value).casefold().split())
+        return " ".join(unicodedata.normalize("NFKC", value).casefold().split()).removesuffix(".")
     # A model that was fitted on float32 holds 0.1 as 0.10000000149.
     return float(np.float32(value)) if isinstance(value, float) and not value.is_integer() else value
 

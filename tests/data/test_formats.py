@@ -194,3 +194,9 @@ def test_small_files_that_unpack_to_vast_ones_are_refused_under_a_cap_on_memory(
     run = subprocess.run([sys.executable, "-c", CAPPED, tmp_path], capture_output=True, text=True, cwd=root, check=True)
     causes = ["unpacks to more than", "nearly all empty", "unpacks to more than"]
     assert all(cause in line for cause, line in zip(causes, run.stdout.splitlines(), strict=True))
+
+
+def test_a_full_stop_or_wide_letters_make_no_new_category(read):
+    samples = read("income,home\n1,rent.\n2,\uff52\uff45\uff4e\uff54\n3,None\n".encode(), LOANS, "rows.csv")
+    assert samples.audit.table.values[:, 1].tolist() == [0, 0, 1]
+    assert any("2 cells in 'home' matched" in note for note in samples.notes)
