@@ -82,17 +82,20 @@ def _rows(study: Study, bins: dict[int, Bins], calls: int) -> tuple[Ints, Floats
     return np.append(rows, extra), np.append(weights[rows], weights[extra] * len(rows) / len(weights))
 
 
-def _accumulate(bins: Bins, parents: dict[int, int], codes: Ints, changes: Floats, weights: Floats) -> Accumulated:
+def _accumulate(
+    bins: Bins, parents: dict[int, int], neighbours: Ints, codes: Ints, changes: Floats, weights: Floats
+) -> Accumulated:
     """A step between two bins is the mean change over the rows of both. It moves every bin beyond it."""
     beyond = np.eye(len(bins))
     for child, parent in list(parents.items())[:0:-1]:
         beyond[parent] += beyond[child]
     beyond -= (beyond @ bins.shares)[:, None]
     effect, variance = np.zeros(len(bins)), np.zeros(len(bins))
-    for own, others in enumerate(_neighbours(parents)):
+    for own, others in enumerate(neighbours):
         moves = np.array([beyond[other] if parents[other] == own else -beyond[own] for other in others])
-        parts = changes[codes == own] @ (moves * (bins.shares[own] / (bins.shares[own] + bins.shares[others]))[:, None])
-        shares = weights[codes == own] / weights[codes == own].sum()
+        rows = np.flatnonzero(codes == own)
+        parts = changes[rows] @ (moves * (bins.shares[own] / (bins.shares[own] + bins.shares[others]))[:, None])
+        shares = weights[rows] / weights[rows].sum()
         count = effective_rows(shares)
         effect += shares @ parts
         variance += shares**2 @ (parts - shares @ parts) ** 2 * count / max(count - 1, 1)
@@ -109,7 +112,7 @@ def accumulated(study: Study) -> tuple[dict[int, Accumulated], int]:
     questions = [Question((j,), b.typical[:, None], neighbours[j][b.codes[rows]]) for j, b in bins.items()]
     answers = study.model.whole_answers(study.sample.table.take(rows), questions)
     curves = {
-        j: _accumulate(bins[j], parents[j], bins[j].codes[rows], scores - scores[:, :1], weights)
+        j: _accumulate(bins[j], parents[j], neighbours[j], bins[j].codes[rows], scores - scores[:, :1], weights)
         for j, scores in zip(bins, answers, strict=True)
     }
     return curves, len(rows)
