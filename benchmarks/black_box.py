@@ -20,6 +20,13 @@ from benchmarks.common import setting, taiwan
 
 EXPLAINED, LIME_ROWS, BACKGROUND, SAMPLES = 10, 40, 24, 5000
 COALITIONS = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2072)
+TIMED_ALONE = {
+    "Interactions": auditkit.interaction_strengths,
+    "Two-feature PDP": lambda model, X: auditkit.joint_dependence(model, X[:500], ["LIMIT_BAL", "AGE"]),
+    "ALE": auditkit.accumulated_local_effects,
+    "Surrogate tree": auditkit.surrogate_tree,
+    "Surrogate formula": auditkit.surrogate_formula,
+}
 
 
 class Clock:
@@ -127,6 +134,10 @@ def main():
         ):
             (_, own, inside), peer = clock.time(ours), clock.time(theirs)[1]
             print(f"| {name} | {work} | {own:.3f} s | {peer:.3f} s | {peer / own:.1f}x | {inside:.0%} |", flush=True)
+    print("\n| Work | SVM | Inside the model | Network | Inside the model |\n|---|---|---|---|---|")
+    for work, ours in TIMED_ALONE.items():
+        timed = (clock.time(partial(ours, model, X)) for model in (svm, network))
+        print(f"| {work} |", *(f"{own:.3f} s | {inside:.0%} |" for _, own, inside in timed), flush=True)
 
 
 if __name__ == "__main__":
