@@ -104,7 +104,7 @@ def _require_usable(final: Any) -> None:
         if np.ndim(getattr(final, "_y", 0)) == 2:
             require_one_output(final._y.shape[1])
         if not hasattr(final, "classes_") and np.ndim(getattr(final, "coef_", 0)) == 2:
-            require_one_output(len(final.coef_))
+            require_one_output(final.coef_.shape[0])
     if isinstance(classes := getattr(final, "classes_", None), list) and np.ndim(classes[0]):
         require_one_output(len(classes))
 

@@ -7,10 +7,11 @@ copy of the model, and only where the two agree. Whatever lies around it is stil
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
-from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from auditkit.arrays import Floats, slices
 from auditkit.models.libraries import parts_of
@@ -19,6 +20,10 @@ from auditkit.statistics import logistic
 KINDS = ("SVC", "NuSVC", "SVR", "NuSVR")
 BLOCK_CELLS = 2**16
 """Rows times support vectors. This many fit a second-level cache."""
+MOST_CELLS = 2**24
+"""Sparse support vectors are written out in full, up to this size."""
+MOST_CLASSES = 15
+"""The product weighs every vector for every pair of classes, so its lead shrinks as they grow."""
 TRIAL_ROWS, TOLERANCE = 100, 1e-10
 
 
@@ -37,60 +42,103 @@ def _is_machine(part: Any) -> bool:
     return kind.__module__ == "sklearn.svm._classes" and kind.__name__ in KINDS and hasattr(part, "support_vectors_")
 
 
-def _proven_steps(machine: Any) -> dict[str, Callable[[Floats], Floats]]:
+def _proven_steps(machine: Any) -> dict[str, Callable[[Any], Floats]]:
     """The methods through which scikit-learn calls libsvm, for those of ours that give the same numbers."""
-    if machine._sparse or len(machine._dual_coef_) > 1 or machine.kernel not in ("rbf", "linear", "poly", "sigmoid"):
+    too_large = machine._sparse and np.prod(machine.support_vectors_.shape) > MOST_CELLS
+    too_large |= machine._dual_coef_.shape[0] >= MOST_CLASSES
+    if too_large or machine.kernel not in ("rbf", "linear", "poly", "sigmoid"):
         return {}
-    margins = partial(_margins, machine)
-    steps: dict[str, Callable[[Floats], Floats]] = {"_dense_predict": margins}
+    vectors = _dense(machine.support_vectors_)
+    margins, form = _margins_of(machine, vectors), "_sparse" if machine._sparse else "_dense"
+    steps: dict[str, Callable[[Any], Floats]] = {f"{form}_predict": lambda rows: margins(rows)[:, 0]}
     if hasattr(machine, "classes_"):
-        steps = {"_dense_decision_function": lambda rows: margins(rows)[:, None]}
+        steps = {f"{form}_decision_function": margins}
         if len(machine._probA):
-            steps["_dense_predict_proba"] = lambda rows: _coupled(margins(rows) * machine._probA + machine._probB)
+            steps[f"{form}_predict_proba"] = lambda rows: _probabilities(machine, margins(rows))
     # On a support vector, the expanded square of a distance loses the most digits.
-    vectors = machine.support_vectors_[:: 1 + len(machine.support_vectors_) // TRIAL_ROWS]
-    trial = np.vstack([vectors, (vectors + vectors[::-1]) / 2, 2 * vectors - vectors[::-1]])
+    some = vectors[:: 1 + len(vectors) // TRIAL_ROWS]
+    trial = np.vstack([some, (some + some[::-1]) / 2, 2 * some - some[::-1]])
+    rows = sparse.csr_matrix(trial) if machine._sparse else trial
 
     def agrees(name: str) -> bool:
-        theirs = getattr(machine, name)(trial)
-        return bool(np.abs(steps[name](trial) - theirs).max() <= TOLERANCE * np.ptp(theirs))
+        theirs = getattr(machine, name)(rows)
+        return bool(np.abs(steps[name](rows).reshape(theirs.shape) - theirs).max() <= TOLERANCE * np.ptp(theirs))
 
     return steps if all(map(agrees, steps)) else {}
 
 
-def _margins(machine: Any, rows: Floats) -> Floats:
-    vectors, gamma, kernel = machine.support_vectors_, machine._gamma, machine.kernel
+def _dense(matrix: Any) -> Floats:
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
+def _coefficients(machine: Any) -> Floats:
+    """Support vectors by pairs of classes. libsvm keeps for each vector only the pairs that its own class is in."""
+    packed = _dense(machine._dual_coef_)
+    if len(packed) == 1:
+        return packed.T
+    own = np.repeat(np.arange(len(packed) + 1), machine._n_support)
+    pairs = combinations(range(len(packed) + 1), 2)
+    return np.column_stack([packed[j - 1] * (own == i) + packed[i] * (own == j) for i, j in pairs])
+
+
+def _margins_of(machine: Any, vectors: Floats) -> Callable[[Any], Floats]:
+    """From rows to libsvm's decision values, with a column for each pair of classes."""
+    gamma, kernel, coefficients = machine._gamma, machine.kernel, _coefficients(machine)
+    # The product's last two columns take a 1 and the row's squared length.
+    centre = vectors.mean(axis=0) if kernel == "rbf" and not machine._sparse else 0
     if kernel == "rbf":
-        # -gamma |x - v|² as one product, about a centre that keeps the squares small.
-        rows, vectors = rows - vectors.mean(axis=0), vectors - vectors.mean(axis=0)
-        left = np.column_stack([rows, np.ones(len(rows)), np.einsum("ij,ij->i", rows, rows)])
+        vectors = vectors - centre  # This keeps the squares in -gamma |x - v|² small.
         right = gamma * np.vstack([2 * vectors.T, -(vectors**2).sum(axis=1), -np.ones(len(vectors))])
     else:
         slope, level = (1, 0) if kernel == "linear" else (gamma, machine.coef0)
-        left = np.column_stack([rows, np.ones(len(rows))])
-        right = np.vstack([slope * vectors.T, np.full(len(vectors), level)])
-    margins = np.empty(len(rows))
-    for block in slices(len(rows), 1 + BLOCK_CELLS // len(vectors)):
-        values = left[block] @ right
-        if kernel == "poly":
-            values = np.prod([values] * machine.degree, axis=0)  # `**` is slow on negative numbers.
-        elif kernel != "linear":
-            (np.exp if kernel == "rbf" else np.tanh)(values, out=values)
-        margins[block] = values @ machine._dual_coef_[0]
-    return np.asarray(margins + machine._intercept_[0])
+        right = np.vstack([slope * vectors.T, np.full(len(vectors), level), np.zeros(len(vectors))])
+    right = np.ascontiguousarray(right)  # Or a sparse product would copy it for every block.
+
+    def margins(rows: Any) -> Floats:
+        ones = np.ones((rows.shape[0], 1))
+        if machine._sparse:
+            ends = sparse.csr_matrix(np.column_stack([ones, rows.power(2).sum(axis=1)]))
+            left = sparse.hstack([rows, ends], format="csr")
+        else:
+            rows = rows - centre
+            left = np.column_stack([rows, ones, np.einsum("ij,ij->i", rows, rows)])
+        found = np.empty((len(ones), coefficients.shape[1]))
+        for block in slices(len(ones), 1 + BLOCK_CELLS // len(vectors)):
+            values = left[block] @ right
+            if kernel == "poly":
+                values = np.prod([values] * machine.degree, axis=0)  # `**` is slow on negative numbers.
+            elif kernel != "linear":
+                (np.exp if kernel == "rbf" else np.tanh)(values, out=values)
+            found[block] = values @ coefficients
+        return np.asarray(found + machine._intercept_)
+
+    return margins
 
 
-def _coupled(platt: Floats) -> Floats:
-    """Both classes' probabilities. libsvm reaches them by an iteration (Wu, Lin and Weng 2004) that it stops early."""
-    aim = np.clip(logistic(-platt), 1e-7, 1 - 1e-7)
-    first, moving = np.full(len(aim), 0.5), np.arange(len(aim))
-    for _ in range(100):
-        gap = first[moving] - aim[moving]
-        moving = moving[np.abs(gap) * np.maximum(first[moving], 1 - first[moving]) >= 0.0025]
-        if not len(moving):
+def _probabilities(machine: Any, margins: Floats) -> Floats:
+    classes = len(machine.classes_)
+    chances = np.clip(logistic(-(margins * machine._probA + machine._probB)), 1e-7, 1 - 1e-7)
+    blocks = slices(len(chances), BLOCK_CELLS // classes**2)
+    return np.hstack([_coupled(chances[block].T, classes) for block in blocks]).T
+
+
+def _coupled(chances: Floats, classes: int) -> Floats:
+    """Classes by rows, from each pair's chances. libsvm stops this iteration (Wu, Lin and Weng 2004) early."""
+    first, second = np.triu_indices(classes, 1)
+    wins = np.zeros((classes, classes, chances.shape[1]))
+    wins[first, second], wins[second, first] = chances, 1 - chances
+    form = -wins * wins.transpose(1, 0, 2)
+    form[np.diag_indices(classes)] = (wins**2).sum(axis=0)
+    shares = np.full(wins.shape[1:], 1 / classes)
+    for _ in range(max(100, classes)):
+        slopes = np.einsum("ijr,jr->ir", form, shares)
+        level = (shares * slopes).sum(axis=0)
+        moving = np.abs(slopes - level).max(axis=0) >= 0.005 / classes
+        if not moving.any():
             break
-        p, r = first[moving], aim[moving]
-        step = (p - r) * (p - 1) / (1 - r) ** 2
-        p = (p + step) / (1 + step)
-        first[moving] = p / (1 + (p - r) * p / r**2)
-    return np.column_stack([first, 1 - first])
+        for t in range(classes):
+            step = moving * (level - slopes[t]) / form[t, t]
+            shares[t] += step
+            level = (level + step * (step * form[t, t] + 2 * slopes[t])) / (1 + step) ** 2
+            slopes, shares = (slopes + step * form[t]) / (1 + step), shares / (1 + step)
+    return shares
