@@ -30,13 +30,20 @@ def prepared(source: Any, *frames: Any) -> tuple[Model, list[Table]]:
 
 
 def study_for(source: Any, X: Any, weights: Any, seed: int) -> Study:
-    """An audit's view of a model and some rows, for the explainers that choose their own samples and bins."""
+    """An audit's view of a model and some rows, for the explainers that choose their own samples and bins.
+
+    No row is scored yet.
+    """
     at_least("seed", seed, 0)
     model, (table,) = prepared(source, X)
     terms = Terms(features={}, output=Output(label="prediction", probability=bool(model.probability)))
-    return Study(
-        model, Sample(table, weights_of(weights, len(table))), model.predict(table), terms, Settings(seed=seed)
-    )
+    return Study(model, Sample(table, weights_of(weights, len(table))), np.empty(0), terms, Settings(seed=seed))
+
+
+def scored(study: Study, most: int) -> Study:
+    """A study of no more rows than an explainer can use, so that a slow model is spared the rest."""
+    sample = study.sample.take(study.some_rows("scored", most))
+    return replace(study, sample=sample, scores=study.model.predict(sample.table))
 
 
 def with_options(study: Study, kind: type[Options], **given: Any) -> Study:

@@ -68,10 +68,9 @@ def accumulated_local_effects(
     the `effect` on the final output, with a 95% interval from `low` to `high`."""
     study = study_for(model, X, weights, seed)
     names = None if features is None else [study.names[j] for j in positions(study.sample.table, features)]
-    curves = {}
+    curves, columns = {}, pd.Index(["value", "share", "effect", "low", "high"])
     for curve in ale.summarise(with_options(study, ale.AleOptions, features=names, points=points)).curves:
-        low, high = curve.band or ((), ())
-        values = np.array([point.at for point in curve.points], dtype=float)
-        columns = {"value": values, "share": [p.share for p in curve.points], "effect": curve.average}
-        curves[curve.feature] = pd.DataFrame(columns | {"low": low, "high": high}, [p.label for p in curve.points])
+        labels, values, shares = zip(*((point.label, point.at, point.share) for point in curve.points), strict=True)
+        cells = np.array([values, shares, curve.average, *(curve.band or ())], dtype=float)
+        curves[curve.feature] = pd.DataFrame(cells.T, pd.Index(labels), columns.view(), copy=False)
     return curves

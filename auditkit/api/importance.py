@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditkit.api.arguments import at_least, players_of, prepared, study_for, weights_of, with_options
+from auditkit.api.arguments import at_least, players_of, prepared, scored, study_for, weights_of, with_options
 from auditkit.arrays import Floats
 from auditkit.errors import InputError, Problem
 from auditkit.explainers import interactions
@@ -16,6 +16,9 @@ from auditkit.explainers.shuffles import shuffle_rises
 from auditkit.models.model import Model
 from auditkit.models.splits import splits_of
 from auditkit.results.permutation import Loss
+
+SCALE_ROWS = 5000
+"""Enough to tell whether a model is often certain, which decides the scale of its interactions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +90,7 @@ def interaction_strengths(
     study = with_options(study_for(model, X, weights, seed), interactions.InteractionOptions, top=top, rows=rows)
     if len(study.names) < 2:
         raise InputError(Problem("Interactions need at least two inputs."))
-    found = interactions.summarise(study)
+    found = interactions.summarise(scored(study, max(rows or 0, SCALE_ROWS)), plotted=0)
     pairs = [(*pair.features, pair.strength, pair.relative, pair.h_squared) for pair in found.pairs]
     frame = pd.DataFrame(pairs, columns=["first", "second", "strength", "relative", "h_squared"])
     frame.attrs = {"method": found.method, "scale": found.scale, "rows": found.rows}

@@ -5,6 +5,7 @@ twins is partly chance, and a gap with no rows is crossed in one step.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Question
 from auditkit.results.counts import FEWEST
 from auditkit.results.curves import Ale, Curve
-from auditkit.statistics import Z95, effective_rows, variance
+from auditkit.statistics import Z95, variance
 
 MOST_ROWS = 10_000
 PARTNERS = 5
@@ -66,7 +67,10 @@ def _parents(study: Study, feature: int, bins: Bins) -> dict[int, int]:
 
 def _neighbours(parents: dict[int, int]) -> Ints:
     """For each bin: itself, its parent and its children, filled up with itself."""
-    lists = [[i, *(k for k in parents if k != i and (parents[k] == i or parents[i] == k))] for i in sorted(parents)]
+    lists = [[i] for i in range(len(parents))]
+    for child, parent in list(parents.items())[1:]:
+        lists[child].append(parent)
+        lists[parent].append(child)
     width = max(map(len, lists))
     return np.array([each + each[:1] * (width - len(each)) for each in lists], dtype=np.int32)
 
@@ -82,24 +86,32 @@ def _rows(study: Study, bins: dict[int, Bins], calls: int) -> tuple[Ints, Floats
     return np.append(rows, extra), np.append(weights[rows], weights[extra] * len(rows) / len(weights))
 
 
-def _accumulate(
-    bins: Bins, parents: dict[int, int], neighbours: Ints, codes: Ints, changes: Floats, weights: Floats
-) -> Accumulated:
-    """A step between two bins is the mean change over the rows of both. It moves every bin beyond it."""
-    beyond = np.eye(len(bins))
+def _moves(shares: Floats, parents: dict[int, int], neighbours: Ints) -> Floats:
+    """Bins by their neighbours by bins: how far a mean change towards each neighbour moves the centred curve.
+
+    A step between two bins is the mean change over the rows of both. It moves every bin beyond it.
+    """
+    beyond = np.eye(len(shares))
     for child, parent in list(parents.items())[:0:-1]:
         beyond[parent] += beyond[child]
-    beyond -= (beyond @ bins.shares)[:, None]
-    effect, variance = np.zeros(len(bins)), np.zeros(len(bins))
-    for own, others in enumerate(neighbours):
-        moves = np.array([beyond[other] if parents[other] == own else -beyond[own] for other in others])
-        rows = np.flatnonzero(codes == own)
-        parts = changes[rows] @ (moves * (bins.shares[own] / (bins.shares[own] + bins.shares[others]))[:, None])
-        shares = weights[rows] / weights[rows].sum()
-        count = effective_rows(shares)
-        effect += shares @ parts
-        variance += shares**2 @ (parts - shares @ parts) ** 2 * count / max(count - 1, 1)
-    return Accumulated(bins, effect, np.sqrt(variance))
+    beyond -= (beyond @ shares)[:, None]
+    outward = np.array([parents[i] for i in range(len(shares))])[neighbours] == np.arange(len(shares))[:, None]
+    parts = shares[:, None] / (shares[:, None] + shares[neighbours])
+    return np.where(outward[..., None], beyond[neighbours], -beyond[:, None]) * parts[..., None]
+
+
+def _accumulate(bins: Bins, moves: Floats, codes: Ints, scores: Floats, weights: Floats) -> Accumulated:
+    """From each row's scores in its own bin and then in the neighbouring ones. Every bin has a row."""
+    order, sizes = codes.argsort(kind="stable"), np.bincount(codes + 1)
+    order, sizes = order[sizes[0] :], sizes[1:]
+    starts, tried, weights = sizes.cumsum() - sizes, scores.take(order, axis=0).T, weights.take(order)
+    changes = np.subtract(tried[1:], tried[0], order="C")
+    shares = weights / np.add.reduceat(weights, starts).repeat(sizes)
+    means, counts = np.add.reduceat(changes * shares, starts, axis=1), 1 / np.add.reduceat(shares**2, starts)
+    strays = (changes - means.repeat(sizes, axis=1)) * shares
+    squares = np.array([(own := strays[:, a:b]) @ own.T for a, b in pairwise([*starts.tolist(), len(order)])])
+    variances = (counts / np.maximum(counts - 1, 1)) @ (moves * (squares @ moves)).sum(axis=1)
+    return Accumulated(bins, np.einsum("nb,bnk->k", means, moves), np.sqrt(np.maximum(variances, 0)))
 
 
 @shared
@@ -109,11 +121,12 @@ def accumulated(study: Study) -> tuple[dict[int, Accumulated], int]:
     parents = {j: _parents(study, j, each) for j, each in bins.items()}
     neighbours = {j: _neighbours(each) for j, each in parents.items()}
     rows, weights = _rows(study, bins, sum(each.shape[1] for each in neighbours.values()))
-    questions = [Question((j,), b.typical[:, None], neighbours[j][b.codes[rows]]) for j, b in bins.items()]
+    codes = {j: each.codes.take(rows) for j, each in bins.items()}
+    questions = [Question((j,), b.typical[:, None], neighbours[j].take(codes[j], axis=0)) for j, b in bins.items()]
     answers = study.model.whole_answers(study.sample.table.take(rows), questions)
     curves = {
-        j: _accumulate(bins[j], parents[j], neighbours[j], bins[j].codes[rows], scores - scores[:, :1], weights)
-        for j, scores in zip(bins, answers, strict=True)
+        j: _accumulate(each, _moves(each.shares, parents[j], neighbours[j][:, 1:]), codes[j], scores, weights)
+        for (j, each), scores in zip(bins.items(), answers, strict=True)
     }
     return curves, len(rows)
 

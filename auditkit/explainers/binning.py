@@ -9,7 +9,7 @@ import numpy as np
 
 from auditkit.arrays import Floats, Ints, totals
 from auditkit.data.table import Column
-from auditkit.explainers.round_values import roundest, typical_quantity
+from auditkit.explainers.round_values import roundest, typical_quantities
 from auditkit.explainers.settings import FeatureOptions
 from auditkit.explainers.study import Study, shared
 from auditkit.results.counts import FEWEST
@@ -91,27 +91,30 @@ def bin_column(
     quantity = column.is_quantity(distinct)
     edges = np.empty(0)
     if counts[quantity].sum() >= (least := fewest_in_range or fewest):
-        edges = _edges(distinct[quantity], counts[quantity], mass[quantity], most, least)
-        cuts = np.searchsorted(distinct[quantity], edges)
-        for i, members in enumerate(np.split(np.flatnonzero(quantity), cuts)):
-            value = typical_quantity(distinct[members], mass[members])
-            label = name_of(column, value, options) if len(members) == 1 else _span(edges, i, i, options.unit)
-            add(members, label, value)
+        amounts, amount_mass = distinct[quantity], mass[quantity]
+        edges = _edges(amounts, counts[quantity], amount_mass, most, least)
+        cuts = amounts.searchsorted(edges).tolist()
+        sizes = [stop - start for start, stop in pairwise([0, *cuts, len(amounts)])]
+        bin_of[quantity] = np.arange(len(sizes)).repeat(sizes)
+        typical += typical_quantities(amounts, amount_mass, cuts)
+        for i, (value, size) in enumerate(zip(typical, sizes, strict=True)):
+            labels.append(name_of(column, value, options) if size == 1 else _span(edges, i, i, options.unit))
     ranges = len(labels)
 
-    named = np.flatnonzero(~quantity & ~np.isnan(distinct))
-    named = named[np.argsort(-counts[named], kind="stable")]
-    common = named[counts[named] >= fewest][:most_levels]
-    for i in [*np.sort(common), *np.flatnonzero(np.isnan(distinct) & (counts >= fewest))]:
-        add(i, name_of(column, distinct[i], options), distinct[i])
-    if counts[rare := named[len(common) :]].sum() >= fewest:
-        add(rare, OTHER, distinct[rare[0]])
+    if not quantity.all():
+        named = np.flatnonzero(~quantity & ~np.isnan(distinct))
+        named = named[np.argsort(-counts[named], kind="stable")]
+        common = named[counts[named] >= fewest][:most_levels]
+        for i in [*np.sort(common), *np.flatnonzero(np.isnan(distinct) & (counts >= fewest))]:
+            add(i, name_of(column, distinct[i], options), distinct[i])
+        if counts[rare := named[len(common) :]].sum() >= fewest:
+            add(rare, OTHER, distinct[rare[0]])
 
     # Shares are of the rows shown, so that the hidden ones cannot be counted by subtraction.
     shares = totals(bin_of, mass, len(labels))
     shares = shares / (shares.sum() or 1)
     return Bins(
-        bin_of[position].astype(np.int16), edges, ranges, tuple(labels), np.array(typical), shares, options.unit
+        bin_of.astype(np.int16).take(position), edges, ranges, tuple(labels), np.array(typical), shares, options.unit
     )
 
 
@@ -136,8 +139,8 @@ def _edges(distinct: Floats, counts: Floats, mass: Floats, most: int, fewest: in
     """Round cuts near the quantiles, with at least `fewest` rows between any two."""
     if len(distinct) <= most:
         candidates = [
-            value if count >= FEWEST else roundest(np.nextafter(before, np.inf), value)
-            for (before, value), count in zip(pairwise(distinct), counts[1:], strict=True)
+            value if count >= FEWEST else roundest(math.nextafter(before, math.inf), value)
+            for (before, value), count in zip(pairwise(distinct.tolist()), counts[1:].tolist(), strict=True)
         ]
     else:
         # A value that many rows share, such as zero, takes one bin and leaves the others to the rest.
@@ -148,14 +151,11 @@ def _edges(distinct: Floats, counts: Floats, mass: Floats, most: int, fewest: in
         shares, targets = np.cumsum(mass) / mass.sum(), np.arange(1, most) / most
         below = np.minimum(np.searchsorted(shares, targets - 0.2 / most), len(distinct) - 2)
         above = np.minimum(np.searchsorted(shares, targets + 0.2 / most) + 1, len(distinct) - 1)
-        candidates = [
-            roundest(np.nextafter(distinct[a], np.inf), distinct[b]) for a, b in zip(below, above, strict=True)
-        ]
-    rows_below = np.concatenate([[0], np.cumsum(counts)])
-    edges, taken = [], 0
-    for edge in sorted(candidates):
-        rows = rows_below[np.searchsorted(distinct, edge)]
-        if rows - taken >= fewest and rows_below[-1] - rows >= fewest:
+        candidates = sorted(map(roundest, np.nextafter(distinct[below], np.inf), distinct[above]))
+    rows_below = np.append(0, counts.cumsum())
+    edges, taken, last = [], 0, float(rows_below[-1]) - fewest
+    for edge, rows in zip(candidates, rows_below[distinct.searchsorted(candidates)].tolist(), strict=True):
+        if taken + fewest <= rows <= last:
             edges.append(edge)
             taken = rows
     return np.array(edges)

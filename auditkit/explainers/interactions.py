@@ -69,7 +69,7 @@ def _effect(study: Study, effects: PairEffects, pair: int) -> Surface | None:
     )
 
 
-def summarise(study: Study) -> Interactions:
+def summarise(study: Study, plotted: int = PLOTTED) -> Interactions:
     effects = effects_of(study)
     values, relative = effects.values, relative_strengths(effects)
     order = np.argsort(-relative, kind="stable")[: study.options(InteractionOptions).top]
@@ -84,8 +84,8 @@ def summarise(study: Study) -> Interactions:
                 strength=strength,
                 relative=relative[i],
                 h_squared=(strength / max(joint, strength)) ** 2,
-                effect=_effect(study, effects, i) if place < PLOTTED else None,
-                dependence=surface(study, a, b) if place < PLOTTED else None,
+                effect=_effect(study, effects, i) if place < plotted else None,
+                dependence=surface(study, a, b) if place < plotted else None,
             )
         )
     members = np.array(effects.pairs)

@@ -1,18 +1,22 @@
 """Round numbers to stand for real ones, which read better and give away no row."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from auditkit.arrays import Floats
-from auditkit.results.explanation import OTHER as OTHER
 
 
-def typical_quantity(values: Floats, weights: Floats, within: float = 0.25) -> float:
-    """The roundest number near the median of values in rising order: within that share of the weight on either side."""
-    shares = np.cumsum(weights) / weights.sum()
-    low, high = values[np.searchsorted(shares, [0.5 - within, 0.5 + within])]
-    return roundest(low, high)
+def typical_quantities(values: Floats, weights: Floats, cuts: Sequence[int] = (), within: float = 0.25) -> list[float]:
+    """For values in rising order, divided at `cuts`: the roundest number near the median of each part.
+
+    Near is within that share of the part's weight on either side.
+    """
+    bounds, below = np.array([0, *cuts, len(values)]), np.append(0, weights.cumsum())
+    starts, stops = bounds[:-1], bounds[1:]
+    marks = below[starts] + np.array([[0.5 - within], [0.5 + within]]) * (below[stops] - below[starts])
+    return list(map(roundest, *values[np.clip(below.searchsorted(marks) - 1, starts, stops - 1)].tolist()))
 
 
 def roundest(low: float, high: float) -> float:

@@ -6,7 +6,7 @@ from auditkit.arrays import Floats, Ints, same, totals
 from auditkit.data.sample import Sample
 from auditkit.data.table import Column
 from auditkit.explainers.binning import bin_column
-from auditkit.explainers.round_values import typical_quantity
+from auditkit.explainers.round_values import typical_quantities
 from auditkit.explainers.settings import FeatureOptions
 from auditkit.results.counts import FEWEST
 
@@ -35,7 +35,7 @@ def typical_row(sample: Sample) -> Floats:
         mass = totals(position, sample.weights)
         quantity = column.is_quantity(distinct)
         if mass[quantity].sum() >= mass.sum() / 2:
-            row[j] = typical_quantity(distinct[quantity], mass[quantity], within=0.1)
+            row[j] = typical_quantities(distinct[quantity], mass[quantity], within=0.1)[0]
         else:
             row[j] = distinct[~quantity][np.argmax(mass[~quantity])]
     return row

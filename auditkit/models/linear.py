@@ -42,7 +42,7 @@ def read_linear(model: Model, table: Table) -> Linear | None:
     if core is None or not type(core.estimator).__module__.startswith(("sklearn.linear_model", "sklearn.svm")):
         return None
     coefficients = getattr(core.estimator, "coef_", None)
-    if hasattr(coefficients, "toarray"):  # An SVM that was fitted to sparse rows.
+    if coefficients is not None and hasattr(coefficients, "toarray"):  # An SVM that was fitted to sparse rows.
         coefficients = coefficients.toarray()
     if not isinstance(coefficients, np.ndarray) or coefficients.size != coefficients.shape[-1]:
         return None

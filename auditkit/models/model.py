@@ -163,14 +163,16 @@ class Model:
 
 def by_prediction(predict: Callable[[Table], Floats], table: Table, questions: Sequence[Question]) -> Iterator[Answer]:
     """Answer by building the changed rows and scoring them."""
-    for index, question in enumerate(questions):
-        step = max(1, BATCH_CELLS // (question.width * len(table.columns)))
-        for rows in slices(len(table), step):
-            # Built a column at a time, which is how frames hold them.
-            changed = np.repeat(table.values[rows].T, question.width, axis=1)
-            for j, values in zip(question.features, question.values.T, strict=True):
-                changed[j].reshape(-1, question.width)[:] = (
-                    values if question.picks is None else values[question.picks[rows]]
-                )
-            scores = predict(table.holding(changed.T))
-            yield Answer(index, rows, scores.reshape(-1, question.width))
+    for width in dict.fromkeys(question.width for question in questions):
+        alike = [(index, question) for index, question in enumerate(questions) if question.width == width]
+        for rows in slices(len(table), max(1, BATCH_CELLS // (width * len(table.columns)))):
+            # Built a column at a time, which is how frames hold them, and once for all questions of a width.
+            own = table.values[rows].T
+            changed = np.repeat(own, width, axis=1)
+            for index, question in alike:
+                for j, values in zip(question.features, question.values.T, strict=True):
+                    tries = values if question.picks is None else values.take(question.picks[rows])
+                    changed[j].reshape(-1, width)[:] = tries
+                yield Answer(index, rows, predict(table.holding(changed.T)).reshape(-1, width))
+                for j in question.features:
+                    changed[j] = own[j].repeat(width)

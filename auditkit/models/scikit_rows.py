@@ -31,8 +31,8 @@ def feeder(names: list[str] | None, needs: list[ColumnNeed]) -> Callable[[Table]
         # A column that the model drops must still stand in its place.
         cells = dict.fromkeys(range(len(needs)), np.full(len(table), np.nan))
         for position, j in enumerate(used):
-            cells[j] = _cells(table.columns[position], table.values[:, position], needs[j])
-        frame = pd.DataFrame(cells)
+            cells[j] = _cells(table.columns[position], table.values[:, position].copy(), needs[j])
+        frame = pd.DataFrame(cells, copy=False)
         if labels is None:
             return frame.to_numpy(copy=True)
         frame.columns = labels
@@ -57,7 +57,7 @@ def _cells(column: Column, values: Floats, need: ColumnNeed) -> Any:
         return pd.Categorical.from_codes(np.where(codes < len(need.levels), codes, -1), pd.Index(need.levels))
     if all(isinstance(level, int | float) for level in column.levels) and need.blank is not None:
         return np.array([*column.levels, np.nan] if blank.any() else column.levels)[codes]
-    return pd.Series(np.array([*column.levels, need.blank], dtype=object)[codes], dtype=object)
+    return pd.Series(np.array([*column.levels, need.blank], dtype=object).take(codes), dtype=object, copy=False)
 
 
 @contextmanager

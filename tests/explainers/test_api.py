@@ -122,3 +122,21 @@ def test_outcomes_in_another_coding_are_refused():
         auditkit.permutation_importance(model, rows, 1 + (rows.x1 > 0))
     with pytest.raises(auditkit.InputError, match="infinite"):
         auditkit.permutation_importance(lambda d: d.x1, rows, np.full(50, np.inf))
+
+
+@pytest.mark.parametrize(
+    "explain",
+    [
+        auditkit.accumulated_local_effects,
+        auditkit.interaction_strengths,
+        auditkit.surrogate_tree,
+        auditkit.surrogate_formula,
+    ],
+)
+def test_rows_beyond_those_that_an_explainer_samples_are_not_scored(explain):
+    def calls(rows):
+        counts = []
+        explain(lambda d: counts.append(len(d)) or d.x1 * d.x2, normal(rows, 2))
+        return sum(counts)
+
+    assert calls(60_000) == calls(30_000) > 0

@@ -5,6 +5,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
+from sklearn.svm import SVR
 
 import auditkit
 from auditkit.explainers.attribution import ShapOptions, ShapPlan, background, shap_plan
@@ -29,6 +30,15 @@ def test_a_logistic_pipeline_is_explained_in_log_odds_and_raw_features(positive,
     enumerated = auditkit.shap_values(lambda d: sign * fitted.decision_function(d), X)
     assert (found.method, found.scale, found.baseline) == ("linear", "log-odds", pytest.approx(enumerated.baseline))
     np.testing.assert_allclose(found.values[X.columns], enumerated.values, atol=1e-9)
+
+
+def test_a_linear_svm_behind_a_sparse_encoder_has_the_closed_form():
+    X = normal(200, 1).assign(job=np.tile(list("abcdefghij"), 20))
+    steps = make_column_transformer((OneHotEncoder(), ["job"]), remainder="passthrough", sparse_threshold=1)
+    fitted = make_pipeline(steps, SVR(kernel="linear")).fit(X, X.x1 + (X.job == "a"))
+    found = auditkit.shap_values(fitted, X[:20])
+    assert found.method == "linear"
+    np.testing.assert_allclose(found.values, auditkit.shap_values(fitted.predict, X[:20]).values, atol=1e-9)
 
 
 def test_a_linear_model_on_products_is_not_taken_for_additive():
