@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections import defaultdict
 from functools import partial
 
 import numpy as np
@@ -10,23 +11,18 @@ import shap
 from lime.lime_tabular import LimeTabularExplainer
 from sklearn import inspection
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 
 import auditkit
-from benchmarks.common import setting, taiwan
+from benchmarks.common import public_data, setting, taiwan
 
 EXPLAINED, LIME_ROWS, BACKGROUND, SAMPLES = 10, 40, 24, 5000
 COALITIONS = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2072)
-TIMED_ALONE = {
-    "Interactions": auditkit.interaction_strengths,
-    "Two-feature PDP": lambda model, X: auditkit.joint_dependence(model, X[:500], ["LIMIT_BAL", "AGE"]),
-    "ALE": auditkit.accumulated_local_effects,
-    "Surrogate tree": auditkit.surrogate_tree,
-    "Surrogate formula": auditkit.surrogate_formula,
-}
+TRAINED, FEW, MANY = 1500, 500, 10_000
 
 
 class Clock:
@@ -44,57 +40,65 @@ class Clock:
         Pipeline.predict_proba = predict_proba
 
     def time(self, work):
-        """The result, the seconds, and the share of them inside the model, in the middle one of up to nine runs."""
+        """The seconds, and the share of them inside the model, in the middle one of up to nine runs."""
         runs = []
         while len(runs) < 9 and sum(seconds for seconds, _ in runs) < 2:
             self.inside, start = 0.0, time.perf_counter()
-            result = work()
+            work()
             runs.append((time.perf_counter() - start, self.inside))
         seconds, inside = sorted(runs)[len(runs) // 2]
-        return result, seconds, inside / seconds
+        return seconds, inside / seconds
 
 
-def function_of(pipeline):
+def as_numbers(pipeline, X):
+    """For the peers that take no text: the rows with codes in its place, those columns, and a function of such rows."""
+    levels = {name: pd.Index(X[name].unique()) for name in X.select_dtypes(exclude="number")}
+
     def predict(rows):
-        frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(rows, columns=pipeline.feature_names_in_)
+        frame = pd.DataFrame(rows, columns=X.columns)
+        for name, known in levels.items():
+            frame[name] = known.take(frame[name].astype(int))
         return pipeline.predict_proba(frame)[:, 1]
 
-    return predict
+    coded = X.assign(**{name: known.get_indexer(X[name]) for name, known in levels.items()})
+    return coded.to_numpy(float), [X.columns.get_loc(name) for name in levels], predict
 
 
 def lime_job(model, pipeline, X, count):
+    coded, categories, predict = as_numbers(pipeline, X)
+
     def theirs():
-        explainer = LimeTabularExplainer(X.to_numpy(), mode="regression", random_state=0)
-        for row in X.to_numpy()[:count]:
-            explainer.explain_instance(row, function_of(pipeline), num_features=5, num_samples=SAMPLES)
+        explainer = LimeTabularExplainer(coded, mode="regression", categorical_features=categories, random_state=0)
+        for row in coded[:count]:
+            explainer.explain_instance(row, predict, num_features=5, num_samples=SAMPLES)
 
     return f"LIME, {count} row{'s' * (count > 1)}", lambda: auditkit.lime(model, X[:count], X, samples=SAMPLES), theirs
 
 
 def shap_job(model, pipeline, X):
     """Ours at the fewest coalitions that reach the error of the shap package at 512."""
-    rows, background = X[:EXPLAINED], X[-BACKGROUND:]
+    coded, _, predict = as_numbers(pipeline, X)
 
     def ours(samples):
-        return auditkit.shap_values(model, rows, background, samples=samples).values.to_numpy()
+        return auditkit.shap_values(model, X[:EXPLAINED], X[-BACKGROUND:], samples=samples).values.to_numpy()
 
     def theirs():
         np.random.seed(0)
-        explainer = shap.KernelExplainer(function_of(pipeline), background)
-        return explainer.shap_values(rows, nsamples=512, l1_reg=0, silent=True)
+        explainer = shap.KernelExplainer(predict, coded[-BACKGROUND:])
+        return explainer.shap_values(coded[:EXPLAINED], nsamples=512, l1_reg=0, silent=True)
 
     def error(values):
         return np.sqrt(np.mean((values - exact) ** 2))
 
     exact = ours(2 ** X.shape[1])
     target = error(theirs())
-    samples = next(count for count in COALITIONS if error(ours(count)) <= target)
-    return f"KernelSHAP, error {error(ours(samples)):.1e} against {target:.1e}", lambda: ours(samples), theirs
+    return "KernelSHAP", partial(ours, next(count for count in COALITIONS if error(ours(count)) <= target)), theirs
 
 
 def curve_job(model, pipeline, X):
     grids = {name: curve.grid for name, curve in auditkit.partial_dependence(model, X, points=20).items()}
-    each = partial(inspection.partial_dependence, pipeline, X, kind="both")
+    text = list(X.select_dtypes(exclude="number")) or None
+    each = partial(inspection.partial_dependence, pipeline, X, kind="both", categorical_features=text)
     return (
         "PDP and ICE",
         lambda: auditkit.partial_dependence(model, X, points=20),
@@ -110,34 +114,58 @@ def shuffle_job(model, pipeline, X, y):
     )
 
 
+def jobs(model, pipeline, rows, y):
+    """Each one's name, our call, and the peer's if it has one."""
+    X = rows[:TRAINED]
+    yield lime_job(model, pipeline, X, LIME_ROWS)
+    yield lime_job(model, pipeline, X, 1)
+    yield shap_job(model, pipeline, X)
+    yield curve_job(model, pipeline, X[:FEW])
+    yield shuffle_job(model, pipeline, X[:FEW], y[:FEW])
+    yield "Two-feature PDP", partial(auditkit.joint_dependence, model, X[:FEW], X.columns[[0, 4]]), None
+    yield "Interactions", partial(auditkit.interaction_strengths, model, X), None
+    for count in (MANY, TRAINED):
+        yield f"ALE, {count:,} rows", partial(auditkit.accumulated_local_effects, model, rows[:count]), None
+    yield "Surrogate tree", partial(auditkit.surrogate_tree, model, X), None
+    yield "Surrogate formula", partial(auditkit.surrogate_formula, model, X), None
+
+
+def subjects():
+    """Each one's name, the model as auditkit gets it, its Pipeline, and the data."""
+    census = public_data("adult_train.csv.gz")
+    mixed = census.drop(columns=["fnlwgt", "education", "income"])
+    mixed = mixed.astype(dict.fromkeys(mixed.select_dtypes("number"), float))
+    encoder = OneHotEncoder(handle_unknown="ignore"), list(mixed.select_dtypes(exclude="number"))
+    for kind, step, X, y in (
+        ("", StandardScaler(), taiwan()[0].iloc[:, :12], taiwan()[1]),
+        (", text", make_column_transformer(encoder, remainder=StandardScaler()), mixed, census["income"] == ">50K"),
+    ):
+        svm, network = (
+            make_pipeline(step, learner).fit(X[:TRAINED], y[:TRAINED])
+            for learner in (CalibratedClassifierCV(SVC(), ensemble=False), MLPClassifier((64, 32), random_state=0))
+        )
+        yield f"SVM{kind}", svm, svm, X, y
+        yield f"Network{kind}", network, network, X, y
+        if not kind:
+            yield "SVM behind a function", lambda frame, svm=svm: svm.predict_proba(frame)[:, 1], svm, X, y
+
+
 def main():
     warnings.simplefilter("ignore")
-    X, y = taiwan()[0].iloc[:1500, :12], taiwan()[1][:1500]
-    clock = Clock()
-    svm, network = (
-        make_pipeline(StandardScaler(), learner).fit(X, y)
-        for learner in (CalibratedClassifierCV(SVC(), ensemble=False), MLPClassifier((64, 32), random_state=0))
-    )
+    clock, leads, shares = Clock(), defaultdict(dict), defaultdict(dict)
+    for name, *subject in subjects():
+        for work, ours, theirs in jobs(*subject):
+            own, inside = clock.time(ours)
+            shares[work][name] = f"{inside:.0%} of {own:.3f} s"
+            if theirs:
+                leads[work][name] = f"{clock.time(theirs)[0] / own:.1f}x"
     print(setting("shap", "lime", "scikit-learn"))
-    print("\n| Model | Work | auditkit | Peer | Ratio | Inside the model |\n|---|---|---|---|---|---|")
-    for name, model, pipeline in (
-        ("SVM", svm, svm),
-        ("Network", network, network),
-        ("SVM behind a function", function_of(svm), svm),
-    ):
-        for work, ours, theirs in (
-            lime_job(model, pipeline, X, LIME_ROWS),
-            lime_job(model, pipeline, X, 1),
-            shap_job(model, pipeline, X),
-            curve_job(model, pipeline, X[:500]),
-            shuffle_job(model, pipeline, X[:500], y[:500]),
-        ):
-            (_, own, inside), peer = clock.time(ours), clock.time(theirs)[1]
-            print(f"| {name} | {work} | {own:.3f} s | {peer:.3f} s | {peer / own:.1f}x | {inside:.0%} |", flush=True)
-    print("\n| Work | SVM | Inside the model | Network | Inside the model |\n|---|---|---|---|---|")
-    for work, ours in TIMED_ALONE.items():
-        timed = (clock.time(partial(ours, model, X)) for model in (svm, network))
-        print(f"| {work} |", *(f"{own:.3f} s | {inside:.0%} |" for _, own, inside in timed), flush=True)
+    for title, table in (("Faster than the peer", leads), ("Inside the model", shares)):
+        names = next(iter(table.values()))
+        print(f"\n| {title} |", *(f"{name} |" for name in names))
+        print("|---" * (1 + len(names)) + "|")
+        for work, cells in table.items():
+            print(f"| {work} |", *(f"{cell} |" for cell in cells.values()))
 
 
 if __name__ == "__main__":
