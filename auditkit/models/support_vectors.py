@@ -24,7 +24,7 @@ MOST_CELLS = 2**24
 """Sparse support vectors are written out in full, up to this size."""
 MOST_CLASSES = 15
 """The product weighs every vector for every pair of classes, so its lead shrinks as they grow."""
-TRIAL_ROWS, TOLERANCE = 100, 1e-10
+TRIAL_ROWS, TOLERANCE = 20, 1e-10
 
 
 def with_quick_kernels(model: Any) -> Any:
@@ -55,8 +55,9 @@ def _proven_steps(machine: Any) -> dict[str, Callable[[Any], Floats]]:
         steps = {f"{form}_decision_function": margins}
         if len(machine._probA):
             steps[f"{form}_predict_proba"] = lambda rows: _probabilities(machine, margins(rows))
-    # On a support vector, the expanded square of a distance loses the most digits.
-    some = vectors[:: 1 + len(vectors) // TRIAL_ROWS]
+    # On a support vector, the expanded square of a distance loses the most digits, and the outermost lose most of all.
+    inwards = np.argsort(-np.linalg.norm(vectors - _centre(machine, vectors), axis=1))
+    some = vectors[inwards[:: 1 + len(vectors) // TRIAL_ROWS]]
     trial = np.vstack([some, (some + some[::-1]) / 2, 2 * some - some[::-1]])
     rows = sparse.csr_matrix(trial) if machine._sparse else trial
 
@@ -69,6 +70,11 @@ def _proven_steps(machine: Any) -> dict[str, Callable[[Any], Floats]]:
 
 def _dense(matrix: Any) -> Floats:
     return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+
+
+def _centre(machine: Any, vectors: Floats) -> Floats | float:
+    """About this the squares in -gamma |x - v|² stay small. Sparse rows have to keep their zeros."""
+    return np.asarray(vectors.mean(axis=0)) if machine.kernel == "rbf" and not machine._sparse else 0.0
 
 
 def _coefficients(machine: Any) -> Floats:
@@ -84,10 +90,10 @@ def _coefficients(machine: Any) -> Floats:
 def _margins_of(machine: Any, vectors: Floats) -> Callable[[Any], Floats]:
     """From rows to libsvm's decision values, with a column for each pair of classes."""
     gamma, kernel, coefficients = machine._gamma, machine.kernel, _coefficients(machine)
+    centre = _centre(machine, vectors)
     # The product's last two columns take a 1 and the row's squared length.
-    centre = vectors.mean(axis=0) if kernel == "rbf" and not machine._sparse else 0
     if kernel == "rbf":
-        vectors = vectors - centre  # This keeps the squares in -gamma |x - v|² small.
+        vectors = vectors - centre
         right = gamma * np.vstack([2 * vectors.T, -(vectors**2).sum(axis=1), -np.ones(len(vectors))])
     else:
         slope, level = (1, 0) if kernel == "linear" else (gamma, machine.coef0)
