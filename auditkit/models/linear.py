@@ -10,6 +10,7 @@ from auditkit.data.table import Table
 from auditkit.models.model import Core, Model
 from auditkit.models.trees.ensemble import LOG, LOGISTIC, UNITS, Unreadable
 
+LINEAR_MODULES = ("sklearn.linear_model", "sklearn.svm", "sklearn.discriminant_analysis")
 CHECKED_ROWS = 1000
 BLOCK_ROWS = 20_000
 
@@ -39,7 +40,7 @@ class Linear:
 def read_linear(model: Model, table: Table) -> Linear | None:
     """None unless the model is linear behind column-by-column steps, and our reading reproduces its predictions."""
     core = model.core
-    if core is None or not type(core.estimator).__module__.startswith(("sklearn.linear_model", "sklearn.svm")):
+    if core is None or not type(core.estimator).__module__.startswith(LINEAR_MODULES):
         return None
     coefficients = getattr(core.estimator, "coef_", None)
     if coefficients is not None and hasattr(coefficients, "toarray"):  # An SVM that was fitted to sparse rows.

@@ -98,7 +98,8 @@ def _require_usable(final: Any) -> None:
         except NotFittedError as error:
             raise refusal(f"The {type(final).__name__} is not fitted.", "Train it, then save it.") from error
     if library_of(final) == "sklearn":
-        require_one_output(getattr(final, "n_outputs_", 1))
+        if getattr(final, "out_activation_", None) != "softmax":  # Such a network counts each class as an output.
+            require_one_output(getattr(final, "n_outputs_", 1))
         if "multioutput" in type(final).__module__:
             require_one_output(len(final.estimators_))
         if np.ndim(getattr(final, "_y", 0)) == 2:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -21,11 +22,12 @@ def test_a_linear_model_has_the_closed_form():
     np.testing.assert_allclose(found.values, fitted.coef_ * (X[:9] - X[50:].mean()), atol=1e-9)
 
 
+@pytest.mark.parametrize("learner", [LogisticRegression, LinearDiscriminantAnalysis])
 @pytest.mark.parametrize(("positive", "sign"), [("bad", -1), ("good", 1)])
-def test_a_logistic_pipeline_is_explained_in_log_odds_and_raw_features(positive, sign):
+def test_a_logistic_pipeline_is_explained_in_log_odds_and_raw_features(positive, sign, learner):
     X = normal(60, 2).assign(job=np.tile(list("abc"), 20))
     steps = make_column_transformer((OneHotEncoder(), ["job"]), remainder=StandardScaler())
-    fitted = make_pipeline(steps, LogisticRegression()).fit(X, np.where(X.x1 + (X.job == "a") > 0, "bad", "good"))
+    fitted = make_pipeline(steps, learner()).fit(X, np.where(X.x1 + (X.job == "a") > 0, "bad", "good"))
     found = auditkit.shap_values(auditkit.load_model(fitted, positive=positive), X)
     enumerated = auditkit.shap_values(lambda d: sign * fitted.decision_function(d), X)
     assert (found.method, found.scale, found.baseline) == ("linear", "log-odds", pytest.approx(enumerated.baseline))

@@ -203,6 +203,12 @@ def test_rows_that_the_model_cannot_take_are_named_without_their_cells(raw, numb
         scored(load_model(linear_model.Ridge().fit(*numbers)), raw[0])
 
 
+def test_a_network_of_three_classes_is_not_taken_for_three_outputs(numbers, scored):
+    frame, risk = numbers
+    fitted = MLPClassifier(3, max_iter=5).fit(frame, np.digitize(risk, [-1, 1]))
+    assert_allclose(scored(load_model(fitted, positive=2), frame), fitted.predict_proba(frame)[:, 2])
+
+
 def test_refusals(numbers):
     frame, risk = numbers
     hard = ensemble.VotingClassifier([("a", linear_model.LogisticRegression())]).fit(frame, risk > 0)
@@ -214,6 +220,7 @@ def test_refusals(numbers):
         (linear_model.Ridge().fit(frame, frame), "2 outputs"),
         (KNeighborsRegressor().fit(frame, frame), "2 outputs"),
         (ensemble.RandomForestClassifier(2).fit(frame, frame > 0), "2 outputs"),
+        (MLPClassifier(3, max_iter=5).fit(frame, frame > 0), "2 outputs"),
         (hard, "only labels"),
         (KMeans(2).fit(frame), "only labels"),
         ({"model": hard}, "dict is not a model"),
