@@ -15,6 +15,11 @@ def totals(codes: Ints, weights: Floats | Bools | None = None, length: int = 0) 
     return np.asarray(np.bincount(codes + 1, weights, length + 1)[1:], dtype=np.float64)
 
 
+def dense(matrix: Any) -> Floats:
+    """Zeros stand for what a sparse matrix does not store."""
+    return np.asarray(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
+
+
 def slices(count: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 

@@ -5,7 +5,6 @@ twins is partly chance, and a gap with no rows is crossed in one step.
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Question
 from auditkit.results.counts import FEWEST
 from auditkit.results.curves import Ale, Curve
-from auditkit.statistics import Z95, variance
+from auditkit.statistics import Z95, effective_rows, variance
 
 MOST_ROWS = 10_000
 PARTNERS = 5
@@ -101,17 +100,18 @@ def _moves(shares: Floats, parents: dict[int, int], neighbours: Ints) -> Floats:
 
 
 def _accumulate(bins: Bins, moves: Floats, codes: Ints, scores: Floats, weights: Floats) -> Accumulated:
-    """From each row's scores in its own bin and then in the neighbouring ones. Every bin has a row."""
-    order, sizes = codes.argsort(kind="stable"), np.bincount(codes + 1)
-    order, sizes = order[sizes[0] :], sizes[1:]
-    starts, tried, weights = sizes.cumsum() - sizes, scores.take(order, axis=0).T, weights.take(order)
-    changes = np.subtract(tried[1:], tried[0], order="C")
-    shares = weights / np.add.reduceat(weights, starts).repeat(sizes)
-    means, counts = np.add.reduceat(changes * shares, starts, axis=1), 1 / np.add.reduceat(shares**2, starts)
-    strays = (changes - means.repeat(sizes, axis=1)) * shares
-    squares = np.array([(own := strays[:, a:b]) @ own.T for a, b in pairwise([*starts.tolist(), len(order)])])
-    variances = (counts / np.maximum(counts - 1, 1)) @ (moves * (squares @ moves)).sum(axis=1)
-    return Accumulated(bins, np.einsum("nb,bnk->k", means, moves), np.sqrt(np.maximum(variances, 0)))
+    """From each row's scores in its own bin and then in the neighbouring ones."""
+    changes = np.subtract(scores.T[1:], scores.T[0], order="C")
+    means, covariances = [], []
+    for own in range(len(bins)):
+        rows = (codes == own).nonzero()[0]
+        found, mass = changes.take(rows, axis=1), weights.take(rows)
+        shares, count = mass / mass.sum(), effective_rows(mass)
+        means.append(found @ shares)
+        strays = (found - means[-1][:, None]) * shares
+        covariances.append(strays @ strays.T * (count / max(count - 1, 1)))
+    variances = (moves * (np.array(covariances) @ moves)).sum(axis=(0, 1))
+    return Accumulated(bins, np.einsum("bn,bnk->k", np.array(means), moves), np.sqrt(np.maximum(variances, 0)))
 
 
 @shared

@@ -101,14 +101,13 @@ def bin_column(
             labels.append(name_of(column, value, options) if size == 1 else _span(edges, i, i, options.unit))
     ranges = len(labels)
 
-    if not quantity.all():
-        named = np.flatnonzero(~quantity & ~np.isnan(distinct))
-        named = named[np.argsort(-counts[named], kind="stable")]
-        common = named[counts[named] >= fewest][:most_levels]
-        for i in [*np.sort(common), *np.flatnonzero(np.isnan(distinct) & (counts >= fewest))]:
-            add(i, name_of(column, distinct[i], options), distinct[i])
-        if counts[rare := named[len(common) :]].sum() >= fewest:
-            add(rare, OTHER, distinct[rare[0]])
+    named = np.flatnonzero(~quantity & ~np.isnan(distinct))
+    named = named[np.argsort(-counts[named], kind="stable")]
+    common = named[counts[named] >= fewest][:most_levels]
+    for i in [*np.sort(common), *np.flatnonzero(np.isnan(distinct) & (counts >= fewest))]:
+        add(i, name_of(column, distinct[i], options), distinct[i])
+    if counts[rare := named[len(common) :]].sum() >= fewest:
+        add(rare, OTHER, distinct[rare[0]])
 
     # Shares are of the rows shown, so that the hidden ones cannot be counted by subtraction.
     shares = totals(bin_of, mass, len(labels))

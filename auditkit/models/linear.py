@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints, slices
+from auditkit.arrays import Floats, Ints, dense, slices
 from auditkit.data.table import Table
 from auditkit.models.model import Core, Model
 from auditkit.models.trees.ensemble import LOG, LOGISTIC, UNITS, Unreadable
@@ -42,10 +42,8 @@ def read_linear(model: Model, table: Table) -> Linear | None:
     core = model.core
     if core is None or not type(core.estimator).__module__.startswith(LINEAR_MODULES):
         return None
-    coefficients = getattr(core.estimator, "coef_", None)
-    if coefficients is not None and hasattr(coefficients, "toarray"):  # An SVM that was fitted to sparse rows.
-        coefficients = coefficients.toarray()
-    if not isinstance(coefficients, np.ndarray) or coefficients.size != coefficients.shape[-1]:
+    coefficients = dense(getattr(core.estimator, "coef_", ()))
+    if not coefficients.size or coefficients.size != coefficients.shape[-1]:
         return None
     from auditkit.models.trees.columns import features_behind
 

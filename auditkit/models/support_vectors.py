@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from auditkit.arrays import Floats, slices
+from auditkit.arrays import Floats, dense, slices
 from auditkit.models.libraries import parts_of
-from auditkit.statistics import logistic
+from auditkit.models.platt import probabilities
 
 KINDS = ("SVC", "NuSVC", "SVR", "NuSVR")
 BLOCK_CELLS = 2**16
@@ -48,13 +48,13 @@ def _proven_steps(machine: Any) -> dict[str, Callable[[Any], Floats]]:
     too_large |= machine._dual_coef_.shape[0] >= MOST_CLASSES
     if too_large or machine.kernel not in ("rbf", "linear", "poly", "sigmoid"):
         return {}
-    vectors = _dense(machine.support_vectors_)
+    vectors = dense(machine.support_vectors_)
     margins, form = _margins_of(machine, vectors), "_sparse" if machine._sparse else "_dense"
     steps: dict[str, Callable[[Any], Floats]] = {f"{form}_predict": lambda rows: margins(rows)[:, 0]}
     if hasattr(machine, "classes_"):
         steps = {f"{form}_decision_function": margins}
         if len(machine._probA):
-            steps[f"{form}_predict_proba"] = lambda rows: _probabilities(machine, margins(rows))
+            steps[f"{form}_predict_proba"] = lambda rows: probabilities(machine, margins(rows))
     # On a support vector, the expanded square of a distance loses the most digits, and the outermost lose most of all.
     inwards = np.argsort(-np.linalg.norm(vectors - _centre(machine, vectors), axis=1))
     some = vectors[inwards[:: 1 + len(vectors) // TRIAL_ROWS]]
@@ -68,10 +68,6 @@ def _proven_steps(machine: Any) -> dict[str, Callable[[Any], Floats]]:
     return steps if all(map(agrees, steps)) else {}
 
 
-def _dense(matrix: Any) -> Floats:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
-
-
 def _centre(machine: Any, vectors: Floats) -> Floats | float:
     """About this the squares in -gamma |x - v|² stay small. Sparse rows have to keep their zeros."""
     return np.asarray(vectors.mean(axis=0)) if machine.kernel == "rbf" and not machine._sparse else 0.0
@@ -79,7 +75,7 @@ def _centre(machine: Any, vectors: Floats) -> Floats | float:
 
 def _coefficients(machine: Any) -> Floats:
     """Support vectors by pairs of classes. libsvm keeps for each vector only the pairs that its own class is in."""
-    packed = _dense(machine._dual_coef_)
+    packed = dense(machine._dual_coef_)
     if len(packed) == 1:
         return packed.T
     own = np.repeat(np.arange(len(packed) + 1), machine._n_support)
@@ -119,32 +115,3 @@ def _margins_of(machine: Any, vectors: Floats) -> Callable[[Any], Floats]:
         return np.asarray(found + machine._intercept_)
 
     return margins
-
-
-def _probabilities(machine: Any, margins: Floats) -> Floats:
-    classes = len(machine.classes_)
-    chances = np.clip(logistic(-(margins * machine._probA + machine._probB)), 1e-7, 1 - 1e-7)
-    blocks = slices(len(chances), BLOCK_CELLS // classes**2)
-    return np.hstack([_coupled(chances[block].T, classes) for block in blocks]).T
-
-
-def _coupled(chances: Floats, classes: int) -> Floats:
-    """Classes by rows, from each pair's chances. libsvm stops this iteration (Wu, Lin and Weng 2004) early."""
-    first, second = np.triu_indices(classes, 1)
-    wins = np.zeros((classes, classes, chances.shape[1]))
-    wins[first, second], wins[second, first] = chances, 1 - chances
-    form = -wins * wins.transpose(1, 0, 2)
-    form[np.diag_indices(classes)] = (wins**2).sum(axis=0)
-    shares = np.full(wins.shape[1:], 1 / classes)
-    for _ in range(max(100, classes)):
-        slopes = np.einsum("ijr,jr->ir", form, shares)
-        level = (shares * slopes).sum(axis=0)
-        moving = np.abs(slopes - level).max(axis=0) >= 0.005 / classes
-        if not moving.any():
-            break
-        for t in range(classes):
-            step = moving * (level - slopes[t]) / form[t, t]
-            shares[t] += step
-            level = (level + step * (step * form[t, t] + 2 * slopes[t])) / (1 + step) ** 2
-            slopes, shares = (slopes + step * form[t]) / (1 + step), shares / (1 + step)
-    return shares
