@@ -76,8 +76,8 @@ def run(study: Study, limits: Mapping[str, Limits]) -> Outcome:
         AGREEMENT,
         worst.agreement,
         f"Different ways of ranking the inputs agree on {percent(worst.agreement)} of what drives the model.",
-        f"SHAP names {first} as the leading inputs. The ranking furthest from it, by {RANKERS[worst.method]}, names "
-        f"{second}. They agree to {percent(worst.agreement)}.",
+        f"SHAP names {first} as the leading inputs. Of the rankings held to a limit, the furthest from it, by "
+        f"{RANKERS[worst.method]}, names {second}. They agree to {percent(worst.agreement)}.",
         rows,
     )
     return Outcome([reading], Agreement(rankings=rankings))
