@@ -9,6 +9,9 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
+TIE = 1 - 1e-9
+"""A gain within this share of the best is as good. The first such is taken, so that rounding does not decide."""
+
 
 def totals(codes: Ints, weights: Floats | Bools | None = None, length: int = 0) -> Floats:
     """The weight, or else the number, of the rows with each code from 0 up. A row coded -1 counts nowhere."""

@@ -10,7 +10,8 @@ from pydantic import Field
 
 from auditkit.arrays import Floats, Ints
 from auditkit.data.table import Table
-from auditkit.explainers.neighbours import Moments, Moves, draw_moves, moments_around
+from auditkit.explainers.least_squares import ROUNDING, Moments, sparse_fits
+from auditkit.explainers.neighbours import Moves, draw_moves, moments_around
 from auditkit.explainers.part import Explainer
 from auditkit.explainers.study import Study, shared
 from auditkit.models.model import Model
@@ -19,8 +20,6 @@ from auditkit.results.counts import FEWEST
 from auditkit.results.lime import Lime, LocalWeight
 
 WIDTH = 0.5
-ROUNDING = 1e-24
-"""A variance under this share of a squared mean is none."""
 SURVEYED = 5000
 """Enough rows to learn how the features vary."""
 
@@ -62,20 +61,9 @@ def fit_around(model: Model, table: Table, moves: Moves, features: int, held_out
 
 
 def _fit(fitted: Moments, held_out: Moments, features: int) -> LocalFits:
-    """Forward selection, by sweeping each chosen feature out of the covariance matrix."""
-    left, rows = fitted.covariances.copy(), np.arange(len(fitted.means))
-    variances, free = fitted.covariances.diagonal(axis1=1, axis2=2).clip(0), left.diagonal(axis1=1, axis2=2)
-    noise, chosen = 1e-9 * variances + ROUNDING * fitted.means**2, np.zeros(variances.shape, dtype=bool)
-    for _ in range(min(features, variances.shape[1] - 1)):
-        gains = (left[:, -1] ** 2 / np.where((free > noise) & ~chosen, free, np.inf))[:, :-1]
-        gaining = rows[gains.max(axis=1) > noise[:, -1]]
-        best = gains[gaining].argmax(axis=1)
-        pivots = left[gaining, best] / free[gaining, best, None]
-        left[gaining] -= left[gaining, :, best, None] * pivots[:, None]
-        left[gaining, best], chosen[gaining, best] = pivots, True
-    slopes = np.where(chosen, left[:, :, -1], 0)[:, :-1]
-    intercepts = fitted.means[:, -1] - (fitted.means[:, :-1] * slopes).sum(axis=1)
-    return LocalFits(slopes, slopes * np.sqrt(variances[:, :-1]), intercepts, _fidelity(slopes, intercepts, held_out))
+    slopes, intercepts = sparse_fits(fitted, fitted.means.shape[1] - 1, -1, features)
+    effects = slopes * np.sqrt(fitted.variances()[:, :-1])
+    return LocalFits(slopes, effects, intercepts, _fidelity(slopes, intercepts, held_out))
 
 
 def _fidelity(slopes: Floats, intercepts: Floats, around: Moments) -> Floats:

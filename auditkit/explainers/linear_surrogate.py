@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from auditkit.arrays import Floats, Ints
+from auditkit.arrays import Bools, Floats
 from auditkit.explainers.binning import bin_input
-from auditkit.explainers.folds import folds
+from auditkit.explainers.folds import FOLDS, fold_of
+from auditkit.explainers.least_squares import moments_of, sparse_fits
 from auditkit.explainers.scales import Scale, natural_scale, own_scale
 from auditkit.explainers.study import Study, shared
 from auditkit.results.explanation import OTHER
@@ -18,6 +19,8 @@ MOST_ROWS = 5000
 MOST_FEATURES = 40
 LEAST_GAIN = 0.002
 """A term has to capture this share of the variance."""
+LEAST_FREE = 1e-6
+"""A term that those before it explain more closely than this would only make their coefficients wild."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,21 +28,21 @@ class Candidates:
     terms: list[tuple[str, str | None]]
     """The feature of each, and the values for which it is 1, or None for a slope."""
     design: Floats
-    """Rows by terms. A slope takes what is not a quantity as zero."""
+    """Terms by rows. A slope takes what is not a quantity as zero."""
     scores: Floats
     weights: Floats
 
 
 @dataclass(frozen=True, eq=False)
-class LinearFit:
+class LinearFits:
+    """The formula of all the rows, and what those of the other folds predict for each row."""
+
     scale: Scale
-    chosen: list[int]
     intercept: float
     coefficients: Floats
+    """Zero for a term that is not chosen."""
     sizes: Floats
-
-    def predict(self, design: Floats) -> Floats:
-        return self.scale.back(self.intercept + design[:, self.chosen] @ self.coefficients)
+    held_out: Floats
 
 
 @shared
@@ -54,73 +57,50 @@ def candidates(study: Study) -> Candidates:
         return float((totals[mass > 0] ** 2 / mass[mass > 0]).sum())
 
     terms: list[tuple[str, str | None]] = []
-    columns = [np.empty((len(rows), 0))]
+    columns: list[Floats | Bools] = []
     for j in sorted(range(len(bins)), key=explained, reverse=True)[:MOST_FEATURES]:
         each, values, quantity = bins[j], table.values[:, j], table.columns[j].is_quantity(table.values[:, j])
-        found: dict[str | None, Floats] = {None: np.where(quantity, values, 0)} if each.ranges > 1 else {}
+        found: dict[str | None, Floats | Bools] = {None: np.where(quantity, values, 0)} if each.ranges > 1 else {}
         for i in range(1, each.ranges if each.ranges > 2 else 0):
-            found[each.describe(range(i, each.ranges))] = (quantity & (each.codes >= i)).astype(float)
-        found |= {each.labels[i]: 1.0 * (each.codes == i) for i in range(each.ranges, len(each))}
+            found[each.describe(range(i, each.ranges))] = quantity & (each.codes >= i)
+        found |= {each.labels[i]: each.codes == i for i in range(each.ranges, len(each))}
         found.pop(OTHER, None)
         terms += [(study.names[j], values) for values in found]
         columns += found.values()
-    return Candidates(terms, np.column_stack(columns), scores, weights)
+    return Candidates(terms, np.array(columns, dtype=float).reshape(-1, len(rows)), scores, weights)
 
 
-def fit_linear(study: Study, rows: Ints, most_terms: int) -> LinearFit:
-    """On whichever scale follows the final output more closely."""
-    found = candidates(study)
-    design, scores, shares = found.design[rows], found.scores[rows], found.weights[rows] / found.weights[rows].sum()
-    means = shares @ design
-    centred = (design - means) * np.sqrt(shares)[:, None]
-    spreads = np.where(np.ptp(design, axis=0) > 0, np.linalg.norm(centred, axis=0), np.inf)
-    centred /= spreads
-    fits = []
-    for scale in {each.name: each for each in (own_scale(study), natural_scale(study))}.values():
-        level = float(shares @ scale.of(scores))
-        target = (scale.of(scores) - level) * np.sqrt(shares)
-        chosen = _forward(centred, target, min(most_terms, len(rows) // 5)) if np.ptp(scores) else []
-        standard = np.linalg.lstsq(centred[:, chosen], target)[0]
-        coefficients = standard / spreads[chosen]
-        fits.append(
-            LinearFit(scale, chosen, level - float(means[chosen] @ coefficients), coefficients, np.abs(standard))
-        )
-    return min(fits, key=lambda fit: shares @ (fit.predict(design) - scores) ** 2)
-
-
-def _forward(design: Floats, target: Floats, most: int) -> list[int]:
-    """Forward selection among columns of unit length: each time, the one that lowers the squared error most."""
-    chosen: list[int] = []
-    basis, moments, unused = np.empty((len(design), 0)), design.T @ target, np.ones(design.shape[1])
-    while len(chosen) < min(most, design.shape[1]):
-        gains = np.where(unused > 1e-6, moments**2 / np.maximum(unused, 1e-6), 0)
-        if gains.max() <= LEAST_GAIN * (target @ target):
-            break
-        # Of terms that do equally well, such as the two sides of a yes or no, rounding must not decide.
-        chosen.append(int(np.argmax(gains >= gains.max() * (1 - 1e-9))))
-        direction = design[:, chosen[-1]] - basis @ (basis.T @ design[:, chosen[-1]])
-        direction /= np.linalg.norm(direction)
-        overlaps = design.T @ direction
-        basis = np.column_stack([basis, direction])
-        moments, unused = moments - overlaps * (direction @ target), unused - overlaps**2
-    return chosen
+@shared
+def linear_fits(study: Study, most_terms: int) -> LinearFits:
+    """Each is on whichever scale follows the final output more closely. The last one learns from every fold."""
+    found, scales = candidates(study), list({s.name: s for s in (own_scale(study), natural_scale(study))}.values())
+    fold, terms = fold_of(study, "linear_fidelity", len(found.scores)), len(found.terms)
+    learns = np.arange(FOLDS + 1)[:, None] != np.arange(FOLDS)
+    columns = np.vstack([found.design, *(scale.of(found.scores) for scale in scales)])
+    moments = moments_of(((columns.compress(fold == k, 1), found.weights[fold == k]) for k in range(FOLDS)), learns)
+    most = np.minimum(most_terms, learns @ np.bincount(fold) // 5)
+    fits = [sparse_fits(moments, terms, terms + k, most, LEAST_GAIN, LEAST_FREE) for k in range(len(scales))]
+    predicted = np.array([s.back(b @ found.design + a[:, None]) for s, (b, a) in zip(scales, fits, strict=True)])
+    best = (np.where(learns[:, fold], predicted - found.scores, 0) ** 2 @ found.weights).argmin(axis=0)
+    slopes, intercepts = fits[best[-1]]
+    sizes = np.abs(slopes[-1]) * np.sqrt(moments.variances()[-1, :terms])
+    held_out = predicted[best[fold], fold, np.arange(len(fold))]
+    return LinearFits(scales[best[-1]], intercepts[-1], slopes[-1], sizes, held_out)
 
 
 def linear_formula(study: Study, most_terms: int) -> Formula:
-    found = candidates(study)
-    fit = fit_linear(study, np.arange(len(found.scores)), most_terms)
+    fit = linear_fits(study, most_terms)
     terms = [
-        Term(feature=found.terms[i][0], values=found.terms[i][1], coefficient=coefficient, size=size)
-        for i, coefficient, size in zip(fit.chosen, fit.coefficients, fit.sizes, strict=True)
+        Term(feature=feature, values=values, coefficient=coefficient, size=size)
+        for (feature, values), coefficient, size in zip(
+            candidates(study).terms, fit.coefficients, fit.sizes, strict=True
+        )
+        if coefficient
     ]
     return Formula(scale=fit.scale.name, intercept=fit.intercept, terms=sorted(terms, key=lambda term: -term.size))
 
 
-@shared
 def linear_fidelity(study: Study, most_terms: int) -> Estimate | None:
     """R² against the model's final output, on rows that the formula was not fitted to."""
     found = candidates(study)
-    held_out = np.empty(len(found.scores))
-    for learning, tested in folds(study, "linear_fidelity", len(held_out)):
-        held_out[tested] = fit_linear(study, learning, most_terms).predict(found.design[tested])
-    return r_squared(found.scores, held_out, found.weights)
+    return r_squared(found.scores, linear_fits(study, most_terms).held_out, found.weights)

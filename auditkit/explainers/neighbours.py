@@ -8,6 +8,7 @@ import numpy as np
 from auditkit.arrays import Bools, Floats, Ints, same, slices
 from auditkit.data.sample import Sample
 from auditkit.data.table import Column, Table
+from auditkit.explainers.least_squares import Moments
 from auditkit.explainers.similarity import widths_of
 from auditkit.models.model import Model
 
@@ -15,18 +16,6 @@ MOMENT_CELLS = 2**20
 """Rows are fitted together until their covariances fill this many cells."""
 CELLS_AT_ONCE = 2**17
 """Enough to hide a model's overhead, and few enough to stay in a cache."""
-
-
-@dataclass(frozen=True, eq=False)
-class Moments:
-    """All that linear fits need of some rows' neighbours, weighted by their nearness.
-
-    Each feature is taken as its change from the row, or as -1 where the row's own category is lost. The score is last.
-    """
-
-    means: Floats
-    """A row for each row that is explained."""
-    covariances: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +59,10 @@ def draw_moves(data: Sample, count: int, width: float, rng: np.random.Generator)
 
 
 def moments_around(model: Model, table: Table, moves: Moves, *parts: slice) -> Iterator[list[Moments]]:
-    """For a block of rows at a time, those of each part of their neighbours."""
+    """For a block of rows at a time, those of each part of their neighbours, weighted by nearness.
+
+    Each feature is taken as its change from the row, or as -1 where the row's own category is lost. The score is last.
+    """
     size = len(table.columns) + 2
     for rows in slices(len(table), 1 + MOMENT_CELLS // size**2):
         count = rows.stop - rows.start

@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
-from auditkit.explainers.surrogate import SURROGATE, SurrogateOptions, binned_rows, fit_tree
+from auditkit.explainers.surrogate import SURROGATE, SurrogateOptions, binned_rows
 from auditkit.statistics import r_squared
 from tests.helpers import check, normal, study_of
 
@@ -51,7 +51,7 @@ def test_the_worst_segment_is_where_the_model_is_intricate():
 
 def test_a_large_tree_cut_back_equals_a_small_one():
     binned, rows = binned_rows(study_of(lambda d: d.x1 * d.x2 + d.x3, normal(800, 3))), np.arange(800)
-    small, large = (fit_tree(binned, rows, leaves, 10).predict(binned, rows, [8]) for leaves in (8, 64))
+    small, large = (binned.grow(rows, leaves, 10).predict(binned.line.slots, [8]) for leaves in (8, 64))
     np.testing.assert_allclose(small, large)
     assert len(np.unique(small)) == 8
 
