@@ -12,10 +12,13 @@ from lime.lime_tabular import LimeTabularExplainer
 from sklearn import inspection
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.linear_model import OrthogonalMatchingPursuit
+from sklearn.model_selection import cross_val_predict
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeRegressor
 
 import auditkit
 from benchmarks.common import public_data, setting, taiwan
@@ -23,6 +26,8 @@ from benchmarks.common import public_data, setting, taiwan
 EXPLAINED, LIME_ROWS, BACKGROUND, SAMPLES = 10, 40, 24, 5000
 COALITIONS = (48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2072)
 TRAINED, FEW, MANY = 1500, 500, 10_000
+FORMULA_ROWS = 5000
+"""Of more, the formula would use only a sample."""
 
 
 class Clock:
@@ -114,6 +119,22 @@ def shuffle_job(model, pipeline, X, y):
     )
 
 
+def surrogate_jobs(model, pipeline, X):
+    """The peer is a script that scores the rows, fits once, and fits five times more to test on held-out rows."""
+    text = OneHotEncoder(handle_unknown="ignore", sparse_output=False), list(X.select_dtypes(exclude="number"))
+    numbers = list(X.select_dtypes("number"))
+
+    def script(learner, *steps):
+        design, scores = make_column_transformer(text, *steps).fit_transform(X), pipeline.predict_proba(X)[:, 1]
+        return learner.fit(design, scores), cross_val_predict(learner, design, scores)
+
+    tree = partial(script, DecisionTreeRegressor(max_leaf_nodes=16, min_samples_leaf=10), ("passthrough", numbers))
+    steps = (StandardScaler(), numbers), (KBinsDiscretizer(10, encode="onehot-dense"), numbers)
+    formula = partial(script, OrthogonalMatchingPursuit(n_nonzero_coefs=12), *steps)
+    yield f"Surrogate tree, {len(X):,} rows", partial(auditkit.surrogate_tree, model, X), tree
+    yield f"Surrogate formula, {len(X):,} rows", partial(auditkit.surrogate_formula, model, X), formula
+
+
 def jobs(model, pipeline, rows, y):
     """Each one's name, our call, and the peer's if it has one."""
     X = rows[:TRAINED]
@@ -126,8 +147,8 @@ def jobs(model, pipeline, rows, y):
     yield "Interactions", partial(auditkit.interaction_strengths, model, X), None
     for count in (MANY, TRAINED):
         yield f"ALE, {count:,} rows", partial(auditkit.accumulated_local_effects, model, rows[:count]), None
-    yield "Surrogate tree", partial(auditkit.surrogate_tree, model, X), None
-    yield "Surrogate formula", partial(auditkit.surrogate_formula, model, X), None
+    for count in (FORMULA_ROWS, TRAINED):
+        yield from surrogate_jobs(model, pipeline, rows[:count])
 
 
 def subjects():

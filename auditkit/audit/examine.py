@@ -1,12 +1,10 @@
 """Run the explainers and the checks, so that one that breaks does not stop the rest."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
-from auditkit.audit.ahead import DoneAhead
 from auditkit.audit.real_cases import real_cases
 from auditkit.checks.catalogue import CHECKS
 from auditkit.checks.check import Check
@@ -42,7 +40,7 @@ def _checks(spec: Spec) -> list[Check]:
     return [check for name, check in CHECKS.items() if spec.checks is None or name in spec.checks.named()]
 
 
-def explainers_for(spec: Spec, study: Study) -> list[Explainer]:
+def _explainers(spec: Spec, study: Study) -> list[Explainer]:
     if too_few_to_describe(study):
         return []
     needed = {name for check in _checks(spec) if not _unmet(check, study) for name in check.uses}
@@ -51,30 +49,23 @@ def explainers_for(spec: Spec, study: Study) -> list[Explainer]:
     return [explainer for name, explainer in EXPLAINERS.items() if name in asked and not _unmet(explainer, study)]
 
 
-def examine(spec: Spec, study: Study, progress: Progress, done_ahead: DoneAhead) -> Examination:
+def examine(spec: Spec, study: Study, progress: Progress) -> Examination:
     named_checks = named_in(spec.checks)
-    checks, explainers = _checks(spec), explainers_for(spec, study)
+    checks, explainers = _checks(spec), _explainers(spec, study)
     steps = len(explainers) + len(checks)
     findings: list[Finding] = []
     summaries, evidence = dict[str, Explanation](), {}
     settings = {each.name: study.options(each.options).model_dump(mode="json") for each in explainers}
 
-    waiting, done = {explainer.name: explainer for explainer in explainers}, count()
+    for done, explainer in enumerate(explainers):
+        progress(f"Explaining: {explainer.name}", done / steps)
+        try:
+            summaries[explainer.name] = explainer.summarise(study)
+        except Exception as error:
+            findings.append(_broken(explainer.name, f"The explainer {explainer.name}", error))
 
-    def explain(names: Sequence[str]) -> None:
-        for explainer in [waiting.pop(name) for name in names if name in waiting]:
-            progress(f"Explaining: {explainer.name}", next(done) / steps)
-            study.computed.update(done_ahead(explainer))
-            try:
-                summaries[explainer.name] = explainer.summarise(study)
-            except Exception as error:
-                findings.append(_broken(explainer.name, f"The explainer {explainer.name}", error))
-
-    # What another process is working ahead on waits until a check needs it.
-    explain([explainer.name for explainer in explainers if not explainer.ahead])
-    for check in checks:
-        explain(check.uses)
-        progress(f"Checking: {check.name}", next(done) / steps)
+    for done, check in enumerate(checks, len(explainers)):
+        progress(f"Checking: {check.name}", done / steps)
         if unmet := _unmet(check, study):
             findings.append(_unmeasured(check.name, "not_applicable", f"It needs {listing(unmet)}."))
             continue
@@ -91,7 +82,6 @@ def examine(spec: Spec, study: Study, progress: Progress, done_ahead: DoneAhead)
         except Exception as error:
             findings.append(_broken(check.name, f"The check “{check.text.title}”", error))
 
-    explain(list(waiting))
     cases = []
     try:
         cases = real_cases(spec.report.cases, study)

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from auditkit.audit.ahead import working_ahead
 from auditkit.audit.cluster import connected
-from auditkit.audit.examine import Progress, examine, explainers_for, too_few_to_describe
+from auditkit.audit.examine import Progress, examine, too_few_to_describe
 from auditkit.audit.output import check_destination, write_whole
 from auditkit.audit.pace import expected_time, paced
 from auditkit.audit.plan import Plan, plan
@@ -74,9 +73,9 @@ def compute(planned: Plan, progress: Progress, today: date | None = None) -> Res
     prepared, policy = planned.prepared, planned.policy
     spec, study, inputs = prepared.spec, prepared.study, sources(prepared, policy, planned.style)
     # Threaded linear algebra adds up in an order that depends on the thread count, and the matrices here are small.
-    with threadpool_limits(1, "blas"), working_ahead(study, explainers_for(spec, study)) as done_ahead:
+    with threadpool_limits(1, "blas"):
         study, seconds = paced(study)
-        found = examine(spec, study, lambda step, done: progress(step + expected_time(seconds), done), done_ahead)
+        found = examine(spec, study, lambda step, done: progress(step + expected_time(seconds), done))
     findings, policy_use = found.findings, None
     if policy:
         findings = [held_to(policy.options, finding) for finding in findings]

@@ -32,5 +32,3 @@ class Explainer:
     needs: tuple[Need, ...] = (MODEL,)
     problems: Callable[[Study], Iterable[Problem]] = lambda study: ()
     """Faults of the spec that only this explainer can see. They stop the run before any computing."""
-    ahead: Callable[[Study], None] | None = None
-    """`@shared` work that never calls the model, and so may be done early in another process."""

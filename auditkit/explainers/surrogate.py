@@ -117,9 +117,4 @@ def summarise(study: Study) -> Surrogate:
     return surrogate_tree(study).model_copy(update={"linear": linear, "readability": readable})
 
 
-def _fit_ahead(study: Study) -> None:
-    formula_offered(study)
-    held_out_trees(study, tested_sizes(study), study.options(SurrogateOptions).min_leaf)
-
-
-SURROGATE = Explainer("surrogate", SurrogateOptions, summarise, needs=(FEATURES,), ahead=_fit_ahead)
+SURROGATE = Explainer("surrogate", SurrogateOptions, summarise, needs=(FEATURES,))

@@ -32,11 +32,6 @@ def opened() -> Iterator[None]:
         yield
 
 
-def is_open() -> bool:
-    """Whether this is a command with cores to spare, in which forking is in order."""
-    return _press.get() is not None
-
-
 def report_problems(formats: Collection[str], overrides: Path | None) -> list[Problem]:
     return list(_ask("report_problems", formats, overrides))
 
