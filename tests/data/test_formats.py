@@ -65,6 +65,8 @@ FILES = {
     "rows.xlsx": workbook(about=[["income", "a year"], ["home", "tenure"]], loans=[["Loans"], [], *ROWS]),
     "rows.xls": old_workbook([["Loans"], [], *ROWS]),
     "rows.xpt": (Path(__file__).parent / "loans.xpt").read_bytes(),  # ROWS, as pyreadstat writes them.
+    # ROWS as ReadStat writes them, with a spare column at the end, since pandas cuts short that program's last name.
+    "rows.sas7bdat": gzip.decompress((Path(__file__).parent / "loans.sas7bdat.gz").read_bytes()),
 }
 
 
