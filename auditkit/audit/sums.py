@@ -5,12 +5,14 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from auditkit.digests import sum_lines
+
 SUMS = "SHA256SUMS"
 MOST_BYTES = 1_000_000
 
 
 def sums_of(files: Mapping[str, bytes]) -> bytes:
-    return "".join(f"{hashlib.sha256(files[name]).hexdigest()}  {name}\n" for name in sorted(files)).encode()
+    return sum_lines(dict(sorted(files.items())))
 
 
 def is_inside(folder: Path, name: str) -> bool:

@@ -14,6 +14,7 @@ from auditkit.data.cells import Cells, Expected, only_records, refuse_size, refu
 from auditkit.data.delimited import read_delimited
 from auditkit.data.options import DataOptions
 from auditkit.data.sas import read_sas, read_transport
+from auditkit.digests import sum_lines
 from auditkit.errors import InputError, Problem, suggest
 
 SIGNATURES = {
@@ -66,9 +67,8 @@ def _read_folder(folder: Path, expected: Expected, field: tuple[str, str]) -> tu
     if sum(file.stat().st_size for file in files.values()) > limits.BYTES:
         raise InputError(Problem(f"The files are past the limit of {limits.BYTES // 2**30} GB.", "Audit a sample."))
     contents = {name: _read_bytes(file, field) for name, file in files.items()}
-    lines = "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in contents.items())
     cells = only_records(parquet.read_whole(contents, expected), expected.labels)
-    return cells, hashlib.sha256(os.fsencode(lines)).hexdigest()
+    return cells, hashlib.sha256(sum_lines(contents)).hexdigest()
 
 
 def _read_bytes(path: Path, field: tuple[str, str]) -> pa.Buffer:

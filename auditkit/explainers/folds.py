@@ -12,12 +12,6 @@ def fold_of(study: Study, part: str, rows: int) -> Ints:
     return study.rng(part).permutation(rows) % FOLDS
 
 
-def folds(study: Study, part: str, rows: int) -> list[tuple[Ints, Ints]]:
-    """The rows to learn from and the rows to test on, for each fold."""
-    fold = fold_of(study, part, rows)
-    return [(np.flatnonzero(fold != each), np.flatnonzero(fold == each)) for each in range(FOLDS)]
-
-
 def alternate(outcome: Floats, rng: np.random.Generator, folds: int = 2) -> Ints:
     """Random folds that share each kind of outcome evenly."""
     order = np.lexsort((rng.random(len(outcome)), outcome))

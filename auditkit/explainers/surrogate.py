@@ -9,7 +9,7 @@ from pydantic import Field
 from auditkit.arrays import Floats, Ints
 from auditkit.data.table import Table
 from auditkit.explainers.binning import Bins, bin_input
-from auditkit.explainers.folds import folds
+from auditkit.explainers.folds import FOLDS, fold_of
 from auditkit.explainers.linear_surrogate import linear_fidelity, linear_formula
 from auditkit.explainers.part import FEATURES, Explainer
 from auditkit.explainers.readability import readability
@@ -66,8 +66,9 @@ def held_out_trees(study: Study, sizes: tuple[int, ...], min_leaf: int) -> Float
     """Sizes by rows: what trees that had not seen a row predict for it."""
     binned = binned_rows(study)
     held_out = np.empty((len(sizes), len(binned.scores)))
-    for learning, tested in folds(study, "surrogate_fidelity", len(binned.scores)):
-        held_out[:, tested] = binned.grow(learning, max(sizes), min_leaf).predict(binned.line.slots[tested], sizes)
+    for tested in fold_of(study, "surrogate_fidelity", len(binned.scores)) == np.arange(FOLDS)[:, None]:
+        tree = binned.grow(np.flatnonzero(~tested), max(sizes), min_leaf)
+        held_out[:, tested] = tree.predict(binned.line.slots[tested], sizes)
     return held_out
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from glob import escape
 from pathlib import Path, PureWindowsPath
 
+from auditkit.digests import sum_lines
 from auditkit.models.files import read_file
 
 MODEL_SUFFIXES = (
@@ -20,11 +21,8 @@ def function_digest(file: Path, source: bytes) -> str:
     """That of the source, or with companions that of the lines that sha256sum prints for it and then for them."""
     if not (others := companions(file, source)):
         return hashlib.sha256(source).hexdigest()
-    contents = {file: source} | {other: read_file(other) for other in others}
-    lines = (
-        f"{hashlib.sha256(data).hexdigest()}  {f.relative_to(file.parent).as_posix()}\n" for f, data in contents.items()
-    )
-    return hashlib.sha256("".join(lines).encode()).hexdigest()
+    contents = {other.relative_to(file.parent).as_posix(): read_file(other) for other in others}
+    return hashlib.sha256(sum_lines({file.name: source} | contents)).hexdigest()
 
 
 def companions(file: Path, source: bytes) -> list[Path]:

@@ -10,7 +10,7 @@ from sklearn.metrics import r2_score
 from sklearn.tree import DecisionTreeRegressor
 
 import auditkit
-from auditkit.explainers.folds import folds
+from auditkit.explainers.folds import FOLDS, fold_of
 from auditkit.explainers.least_squares import moments_of, sparse_fits
 from auditkit.explainers.linear_surrogate import LEAST_GAIN, candidates, linear_fidelity
 from auditkit.explainers.surrogate import binned_rows
@@ -81,8 +81,8 @@ def stepwise(design, target, weights, most):
 def test_the_formulas_fidelity_is_that_of_stepwise_fits_to_each_fold(seed):
     study = study_of(lambda d: np.exp(d.x1) + np.abs(d.x2), normal(300, 2), weights=weights_for(seed, 300))
     found, held_out = candidates(study), np.empty(300)
-    for learning, tested in folds(study, "linear_fidelity", 300):
-        fitted = stepwise(found.design.T[learning], found.scores[learning], found.weights[learning], 3)
+    for tested in fold_of(study, "linear_fidelity", 300) == np.arange(FOLDS)[:, None]:
+        fitted = stepwise(found.design.T[~tested], found.scores[~tested], found.weights[~tested], 3)
         held_out[tested] = fitted(found.design.T[tested])
     expected = r2_score(found.scores, held_out, sample_weight=found.weights)
     assert linear_fidelity(study, 3).value == pytest.approx(expected)
